@@ -2,6 +2,7 @@
 
 import asyncio
 
+import psutil
 import pytest
 
 from llmcache.engine.core import Engine, Session
@@ -35,8 +36,9 @@ async def session(project):
     opened = Session(engine, str(project.write(FILES).root))
     yield opened
     opened.index.close()
-    for worker in (*engine.parser._questions.workers, *engine.parser._indexing.workers):
-        worker.stop()
+    for worker in psutil.Process().children():
+        if "llmcache.engine.parser_worker" in worker.cmdline():
+            worker.terminate()
     await asyncio.wait(asyncio.all_tasks() - {asyncio.current_task()}, timeout=5)
     engine.close()
 

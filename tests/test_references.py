@@ -166,3 +166,28 @@ def test_edits_leave_the_answers_of_a_fresh_index(tmp_path_factory, shared_home,
             after_edits = answers(bridge)
     with fresh.write(files).bridge() as bridge:
         assert answers(bridge.initialize_mcp()) == after_edits
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.py",
+            "class Base:\n    def save(self): ...\nclass Frozen(Base):\n    save = None\n"
+            "class Plain(Base):\n    def copy(self):\n        save = 1\n"
+            "def use():\n    Frozen().save()\n    Plain().save()\n",
+        ),
+        (
+            "a.ts",
+            "class Base {\n  save() {}\n}\nclass Frozen extends Base {\n  readonly save = refuse\n}\n"
+            "class Plain extends Base {}\nfunction use() {\n  new Frozen().save()\n  new Plain().save()\n}\n",
+        ),
+    ],
+    ids=["python", "typescript"],
+)
+def test_a_field_hides_the_method_that_its_class_inherits(workspace, name, text):
+    references = workspace.write({name: text}).json("refs", "Base.save")["references"]
+    assert {each["line"]: each["certain"] for each in references if each["role"] == "call"} == {
+        9: False,
+        10: True,
+    }

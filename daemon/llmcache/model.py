@@ -8,6 +8,8 @@ from typing import Literal
 from msgspec import Struct
 
 Kind = Literal["class", "interface", "enum", "type", "function", "method", "constant", "module", "section"]
+FUNCTIONS = ("function", "method")
+TYPES = ("class", "interface", "enum", "type")
 
 
 class Symbol(Struct, array_like=True, gc=False):
@@ -38,6 +40,11 @@ class Symbol(Struct, array_like=True, gc=False):
     def signature(self) -> str:
         return self.label + self.parameters
 
+    @property
+    def length(self) -> int:
+        """In lines."""
+        return self.last - self.first + 1
+
 
 class Import(Struct, array_like=True, gc=False):
     """One imported module or name; or, with an empty `module`, a name exported under another."""
@@ -64,6 +71,13 @@ class Outline(Struct, array_like=True):
     """Line ranges in which definitions may be missing."""
     generated: bool = False
     """The text is minified, or says that a tool wrote it."""
+
+    def depths(self) -> list[int]:
+        """For each symbol, how many enclose it."""
+        depths: list[int] = []
+        for symbol in self.symbols:
+            depths.append(depths[symbol.parent] + 1 if symbol.parent >= 0 else 0)
+        return depths
 
 
 class Summaries(Struct):

@@ -44,4 +44,4 @@ def price_of(model: str) -> Price | None:
 def money(dollars: float) -> str:
     """Small amounts keep their digits: `$1.20`, `-$0.0123`."""
     size = abs(dollars)
-    return f"{'-' * (dollars < 0)}${size:,.{4 if 0 < size < 0.1 else 2}f}"
+    return f"{'-' if dollars < 0 else ''}${size:,.{4 if 0 < size < 0.1 else 2}f}"

@@ -14,6 +14,9 @@ from contextlib import suppress
 from typing import Any
 
 from llmcache.errors import LlmcacheError
+from llmcache.tasks import detached
+
+_Reply = asyncio.Future[tuple[Any, Exception | None]]
 
 
 class WorkerDied(LlmcacheError):
@@ -39,16 +42,12 @@ class Worker:
 
     async def call(self, function: str, *arguments: object) -> Any:
         """The function's result or error. Cancelling the call does not stop the function."""
-        return await self.start().send(function, arguments)
+        return await _result_of(self.start().send(function, arguments))
 
     def start(self) -> "_Run":
         if self._run is None or self._run.ending:
             self._run = _Run(self._command, self._environment, self._idle_seconds)
         return self._run
-
-    def stop(self) -> None:
-        if self._run:
-            self._run.end()
 
 
 class Pool:
@@ -62,82 +61,71 @@ class Pool:
 
     async def call(self, function: str, *arguments: object) -> Any:
         worker = await self._free.get()
-        call = asyncio.ensure_future(worker.call(function, *arguments))
-
-        def release(_: object) -> None:
-            self._free.put_nowait(worker)
-            # If the caller has been cancelled, nobody else collects the error.
-            _ = call.cancelled() or call.exception()
-
-        call.add_done_callback(release)
-        return await asyncio.shield(call)
+        reply = worker.start().send(function, arguments)
+        reply.add_done_callback(lambda _: self._free.put_nowait(worker))
+        return await _result_of(reply)
 
 
 class _Run:
     """The life of one process."""
 
-    # The event loop holds tasks only weakly.
-    _tasks: set[asyncio.Task[None]] = set()  # noqa: RUF012
-
     def __init__(self, command: list[str], environment: dict[str, str], idle_seconds: float) -> None:
         self.ending = False
         self._idle_seconds = idle_seconds
         self._numbers = itertools.count()
-        self._calls: dict[int, asyncio.Future[Any]] = {}
-        self._idle_timer = asyncio.get_running_loop().call_later(idle_seconds, self.end)
-        pipe = asyncio.subprocess.PIPE
-        self._process = asyncio.ensure_future(
-            asyncio.create_subprocess_exec(*command, env=environment, stdin=pipe, stdout=pipe, limit=1 << 22)
-        )
-        task = asyncio.create_task(self._receive())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._calls: dict[int, _Reply] = {}
+        self._idle_timer = asyncio.get_running_loop().call_later(idle_seconds, self._end)
+        self._input: asyncio.StreamWriter | None = None
+        self._unsent: list[bytes] = []
+        detached(self._live(command, environment))
 
-    async def send(self, function: str, arguments: tuple[object, ...]) -> Any:
+    def send(self, function: str, arguments: tuple[object, ...]) -> _Reply:
         self._idle_timer.cancel()
         number = next(self._numbers)
-        frame = pickle.dumps((number, function, arguments))
         reply = self._calls[number] = asyncio.get_running_loop().create_future()
+        self._unsent.append(pickle.dumps((number, function, arguments)))
+        self._flush()
+        return reply
 
-        def write(started: asyncio.Future[asyncio.subprocess.Process]) -> None:
-            if not started.cancelled() and not started.exception() and (stdin := started.result().stdin):
-                stdin.write(frame)
-
-        self._process.add_done_callback(write)
-        return await reply
-
-    def end(self) -> None:
+    def _end(self) -> None:
         self.ending = True
         self._idle_timer.cancel()
-        if self._process.done() and not self._process.cancelled() and not self._process.exception():
-            stdin = self._process.result().stdin
-            assert stdin
-            stdin.close()
+        self._flush()
 
-    async def _receive(self) -> None:
-        status = 1
+    def _flush(self) -> None:
+        while self._input and self._unsent:
+            self._input.write(self._unsent.pop(0))
+        if self._input and self.ending:
+            self._input.close()
+
+    async def _live(self, command: list[str], environment: dict[str, str]) -> None:
+        status, pipe = 1, asyncio.subprocess.PIPE
         try:
-            process = await self._process
+            process = await asyncio.create_subprocess_exec(
+                *command, env=environment, stdin=pipe, stdout=pipe, limit=1 << 22
+            )
             assert process.stdout
+            self._input = process.stdin
+            self._flush()
             with suppress(asyncio.IncompleteReadError):
                 while True:
                     size = int.from_bytes(await process.stdout.readexactly(4))
-                    self._settle(*pickle.loads(await process.stdout.readexactly(size)))
-            self.end()
+                    number, result, error = pickle.loads(await process.stdout.readexactly(size))
+                    self._calls.pop(number).set_result((result, error))
+                    if not self._calls:
+                        self._idle_timer = asyncio.get_running_loop().call_later(
+                            self._idle_seconds, self._end
+                        )
+            self._end()
             status = await process.wait()
         finally:
-            self.end()
+            self._end()
             for reply in self._calls.values():
-                if not reply.done():
-                    reply.set_exception(WorkerDied(status))
+                reply.set_result((None, WorkerDied(status)))
 
-    def _settle(self, number: int, result: object, error: Exception | None) -> None:
-        reply = self._calls.pop(number)
-        if not self._calls:
-            self._idle_timer = asyncio.get_running_loop().call_later(self._idle_seconds, self.end)
-        if reply.done():
-            return
-        if error:
-            reply.set_exception(error)
-        else:
-            reply.set_result(result)
+
+async def _result_of(reply: _Reply) -> Any:
+    result, error = await asyncio.shield(reply)
+    if error:
+        raise error
+    return result

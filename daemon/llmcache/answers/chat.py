@@ -7,9 +7,7 @@ from typing import Any
 import msgspec
 
 from llmcache.answers.contract import Options
-
-# A longer message is a document with a task, which the models cannot read whole.
-MAX_REWORDED_CHARACTERS = 1000
+from llmcache.answers.entries import MAX_QUESTION
 
 Message = Mapping[str, Any]
 _encode = msgspec.json.Encoder(enc_hook=repr).encode
@@ -27,7 +25,7 @@ def chat_query(
     # The order of deeper keys is kept, because the model reads a schema in the order it is written.
     context = [sorted(message.items()) for message in (*messages[:-1], last)]
     scope = hashlib.sha256(_encode([options.get("scope"), settings, context])).hexdigest()
-    reworded = semantic and 0 < len(question) <= MAX_REWORDED_CHARACTERS
+    reworded = semantic and 0 < len(question) <= MAX_QUESTION
     exact = not reworded or any(map(_holds_tool_result, messages))
     # With a session, the caller may be leaving out the turns that a follow-up depends on.
     standalone = not question or options.get("session_id") is None

@@ -245,6 +245,7 @@ GRAMMAR = _words("""a an the this that these those i me we us you it its they th
     get gets got gotten getting what which how where why when whether if so and any some just exactly
     actually really please kindly""")
 AFTER_A_LETTER = _words("to into from than and or is in of by with do does")
+IRREGULAR_PARTICIPLES = _words("run read sent set built made held")
 DETERMINERS = _words("a an the this that my our your")
 # After these, "to" starts a verb.
 INFINITIVE = _words("way ways how want need needs have able try trying time command steps safe best is")

@@ -33,12 +33,10 @@ def digest(*parts: object) -> str:
 
 def shortened(question: str) -> str:
     """A long question as its two ends and its digest: still unique, and still too long to match loosely."""
+    if len(question) <= MAX_QUESTION:
+        return question
     half = MAX_QUESTION // 2
-    return (
-        f"{question[:half]} {digest(question)} {question[-half:]}"
-        if len(question) > MAX_QUESTION
-        else question
-    )
+    return f"{question[:half]} {digest(question)} {question[-half:]}"
 
 
 def tenant_prefix(tenant_id: str | None) -> str:

@@ -135,10 +135,7 @@ class LocalAnswers:
         )
 
     def close(self) -> None:
-        try:
-            self._write_use()
-        except StoreError as error:
-            self._reported(error)
+        self._write_use()
         self._storage.close()
 
     @functools.cached_property
@@ -199,16 +196,16 @@ class LocalAnswers:
             self._used.pop(key, None)
             self._used[key] = None
         if time.monotonic() > self._use_written + USE_DELAY_SECONDS:
-            try:
-                self._write_use()
-            except StoreError as error:
-                self._reported(error)
+            self._write_use()
 
     def _write_use(self) -> None:
         with self._lock:
             used, self._used, self._use_written = self._used, {}, time.monotonic()
-        if used:
-            self._storage.touch(ANSWERS, list(used))
+        try:
+            if used:
+                self._storage.touch(ANSWERS, list(used))
+        except StoreError as error:
+            self._reported(error)
 
     def _delete_all(self, prefix: str) -> int:
         self._storage.delete(CONVERSATIONS, prefix)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+from cachetools import LRUCache
 
 from llmcache.answers.contract import Embedder, Lookup
 from llmcache.answers.entries import ANSWERS, MAX_QUESTION, Entry, digest, read_entry, unseal
@@ -32,7 +33,7 @@ class Matcher:
     def __init__(self, storage: Storage, embedder: Embedder | None) -> None:
         self._storage = storage
         self._custom = embedder
-        self._indexes: dict[str, _Index] = {}
+        self._indexes: LRUCache[str, _Index] = LRUCache(MAX_INDEXES)
         self._lock = threading.Lock()
 
     @property
@@ -48,9 +49,7 @@ class Matcher:
     def search(self, group: str, questions: list[str], threshold: float) -> tuple[str, Lookup]:
         """The key of the best hit and the hit, or else the miss of the nearest."""
         with self._lock:
-            index = self._indexes[group] = self._indexes.pop(group) if group in self._indexes else _Index()
-            if len(self._indexes) > MAX_INDEXES:
-                del self._indexes[next(iter(self._indexes))]
+            index = self._indexes.get(group) or self._indexes.setdefault(group, _Index())
         with index.lock:
             self._read_changes(group, index)
             if not index.rows and not index.unread and not index.foreign:

@@ -204,11 +204,9 @@ def _is_reversed(one: Wording, other: Wording, here: tuple[Term, Term], there: t
 
 def _can_be_judged(one: Side, other: Side) -> bool:
     """The models know short English questions."""
-    return bool(
-        one.wording.intent
-        or other.wording.intent
-        or not (one.wording.is_keywords or other.wording.is_keywords)
-    ) and all(
+    wordings = one.wording, other.wording
+    are_sentences = any(each.intent for each in wordings) or not any(each.is_keywords for each in wordings)
+    return are_sentences and all(
         len(side.weighty) <= MAX_UNMATCHED
         and len(side.wording.terms) <= MAX_UNSURE_TERMS
         and all(term.text.isascii() for term in side.unmatched)

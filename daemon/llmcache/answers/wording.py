@@ -70,14 +70,7 @@ def parse(text: str) -> Wording:
     request, material = [*_MATERIAL.split(text, maxsplit=1), ""][:2]
     request = _rewritten(request.lower() if request.isupper() and request.count(" ") > 2 else request)
     lower = request.lower()
-    intent, rest = next(
-        (
-            (intent, pattern.sub(" ", request, 1))
-            for intent, pattern in english.INTENTS
-            if pattern.search(request)
-        ),
-        ("", request),
-    )
+    intent, rest = _take_intent(request)
     terms = list(_terms(rest))
     if intent == "whether" and (modal := re.search(r"\b(?:can|should|must)\b", lower)):
         terms.append(Term(modal[0], modal[0], "word", "", -2))
@@ -114,6 +107,13 @@ def _rewritten(request: str) -> str:
     return "".join(parts)
 
 
+def _take_intent(request: str) -> tuple[str, str]:
+    for intent, pattern in english.INTENTS:
+        if pattern.search(request):
+            return intent, pattern.sub(" ", request, 1)
+    return "", request
+
+
 def _terms(request: str) -> Iterator[Term]:
     tokens = list(_tokens(_TOKEN.findall(request)))
     # A request that lost its first words starts in mid-sentence, where a capital marks a name.
@@ -131,10 +131,8 @@ def _terms(request: str) -> Iterator[Term]:
             text = token.strip("`\"'").removesuffix("()") or token
             yield Term(text, text, "literal", role, position, phrase, clause)
         elif word in english.ROLES:
-            role, phrase = (
-                "" if word == "to" and before in english.INFINITIVE else english.ROLES[word],
-                position,
-            )
+            role = "" if word == "to" and before in english.INFINITIVE else english.ROLES[word]
+            phrase = position
         elif word not in english.GRAMMAR:
             is_name = any(map(str.isupper, token[before in (".", "?", "!") :])) and word != "who"
             yield Term(token, key_of(token), "name" if is_name else "word", role, position, phrase, clause)
@@ -174,15 +172,7 @@ def _active(terms: list[Term]) -> list[Term]:
 
 
 def _is_participle(word: str) -> bool:
-    return word.endswith(("ed", "en", "wn")) or word in (
-        "run",
-        "read",
-        "sent",
-        "set",
-        "built",
-        "made",
-        "held",
-    )
+    return word.endswith(("ed", "en", "wn")) or word in english.IRREGULAR_PARTICIPLES
 
 
 def _asks_for(request: str) -> str:

@@ -24,9 +24,4 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         query = " ".join(arguments.query)
     folder, path = place(arguments.path) if arguments.path else (".", None)
-    report(
-        "search_code",
-        {"query": query, "path": path, "limit": arguments.limit},
-        arguments,
-        folder=folder,
-    )
+    report("search_code", {"query": query, "path": path, "limit": arguments.limit}, arguments, folder=folder)

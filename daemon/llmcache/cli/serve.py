@@ -66,10 +66,9 @@ def run(arguments: argparse.Namespace) -> None:
 def _load_models(cache: Cache) -> str:
     """Now, so that no request waits for their download. Returns how questions will be matched."""
     if cache.stats().matching == "semantic":
-        from llmcache.answers.judgement import default_embedder, entailment
+        from llmcache.answers.judgement import default_embedder
 
         default_embedder.get()
-        entailment.get()
     return cache.stats().matching
 
 

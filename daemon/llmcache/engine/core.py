@@ -13,8 +13,8 @@ from llmcache.engine.index import WorkspaceIndex
 from llmcache.engine.parsing import Parsed, Parser
 from llmcache.store.blobs import Store
 from llmcache.workspace.roots import root_of
+from llmcache.workspace.small_files import Derived
 from llmcache.workspace.source import Source
-from llmcache.workspace.stamps import Derived
 
 
 @dataclass
@@ -89,13 +89,16 @@ class Engine:
         self._last_left[root] = time.monotonic()
 
     def is_busy(self) -> bool:
-        return bool(self.pinned) or any(part.is_busy() for part in self._parts.values())
+        return bool(self.pinned) or self._has_work()
 
     def tidy(self) -> None:
         """Lets go of the workspaces that nobody has used for a while."""
         long_ago = time.monotonic() - self.config.idle_seconds
-        for root in [] if any(part.is_busy() for part in self._parts.values()) else list(self.indexes):
-            if not self.clients[root] and root not in self.pinned and self._last_left[root] < long_ago:
+        for root in list(self.indexes):
+            is_unused = (
+                not self.clients[root] and root not in self.pinned and self._last_left[root] < long_ago
+            )
+            if is_unused and not self._has_work():
                 self.indexes.pop(root).close()
                 del self.clients[root], self._last_left[root]
         for part in list(self._parts.values()):
@@ -109,6 +112,9 @@ class Engine:
             part.close()
         self.index_store.close()
         self.data_store.close()
+
+    def _has_work(self) -> bool:
+        return any(part.is_busy() for part in self._parts.values())
 
     def _files_changed(self, index: WorkspaceIndex, paths: list[str]) -> None:
         for part in list(self._parts.values()):
@@ -138,6 +144,13 @@ class Session:
     async def admit(self, path: str) -> str:
         """The workspace-relative form of a client's path, `` for the root. Raises Refused."""
         return await self.index.workspace.admit(path, self.folder, self.engine.config)
+
+    async def existing(self, path: str) -> str:
+        """As `admit`, but also raises NotFound."""
+        place = await self.admit(path)
+        if not os.path.exists(os.path.join(self.root, place)):
+            raise self.index.workspace.not_found(place)
+        return place
 
     async def read(self, path: str) -> Source:
         return await self.index.workspace.read(path, self.folder, self.engine.config)

@@ -18,7 +18,7 @@ from typing import NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from llmcache.engine.parsing import Parsed, Parser
-from llmcache.model import Import, Outline, Symbol, Use
+from llmcache.model import FUNCTIONS, Import, Outline, Symbol, Use
 from llmcache.syntax.languages import LANGUAGES
 from llmcache.workspace.source import Source
 
@@ -138,7 +138,7 @@ def _distant_ranges(old: Parsed, edit: Edit, needed: list[int]) -> list[tuple[in
                     ranges.append((symbol.first, symbol.last))
                     continue
             # A function's variables reach into all that it holds, so it stays whole.
-            if symbol.kind not in ("function", "method"):
+            if symbol.kind not in FUNCTIONS:
                 owners.append(members[owner][place])
     return sorted(ranges)
 

@@ -15,6 +15,7 @@ from llmcache.errors import LlmcacheError, NotFound, Refused
 from llmcache.model import Outline
 from llmcache.search.index import SearchIndex
 from llmcache.store.blobs import Store
+from llmcache.tasks import detached
 from llmcache.workspace.access import Workspace
 from llmcache.workspace.source import Source, language_of, may_be_source, read_source
 from llmcache.workspace.stamps import UNPROVEN, Stamp, changed, stamp_of
@@ -77,7 +78,7 @@ class WorkspaceIndex:
     async def fresh(self) -> str:
         """Catches up with the disk. Returns a notice for the reply if a first index is still running."""
         self.require_crawlable()
-        refresh = self._start_refresh()
+        refresh = detached(self._refresh_in_turn(None))
         if not self.complete:
             await asyncio.wait([refresh], timeout=FIRST_INDEX_SECONDS)
             if not self.complete and not refresh.done():
@@ -93,7 +94,7 @@ class WorkspaceIndex:
     async def refresh(self, only: Callable[[str], bool] | None = None) -> None:
         """Takes in every change that finished before this call, or `only` those to some paths."""
         # Shielded, so that a query that is cancelled leaves no thread running without the lock.
-        await asyncio.shield(self._start_refresh(only))
+        await asyncio.shield(detached(self._refresh_in_turn(only)))
 
     def outline(self, path: str) -> Outline:
         """Of the indexed version. To slice text, parse the bytes that you read instead."""
@@ -169,12 +170,6 @@ class WorkspaceIndex:
             if has_gap:
                 self.stir()
 
-    def _start_refresh(self, only: Callable[[str], bool] | None = None) -> asyncio.Task[None]:
-        task = asyncio.create_task(self._refresh_in_turn(only))
-        # If nobody is left to hear of a failure, `trouble` has it.
-        task.add_done_callback(lambda _: task.cancelled() or task.exception())
-        return task
-
     async def _refresh_in_turn(self, only: Callable[[str], bool] | None) -> None:
         called = time.monotonic()
         async with self._refreshing:
@@ -224,6 +219,7 @@ class WorkspaceIndex:
             return set(), doubtful
         if config.extensions != self._extensions:
             self._extensions, doubtful = config.extensions, set(self._stamps)
+            self._stamps.update(dict.fromkeys(doubtful, UNPROVEN))
         self._surveyed = view
         wanted = {path for path in listing.files if may_be_source(path, config.extensions)}
         objections = {path: reason for path in wanted if (reason := workspace.policy.objection(path))}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from llmcache.model import Outline, Summaries, Symbol
+from llmcache.phrases import join_present, shortened, within
 from llmcache.text import counted
 
 # Claude Code spills a result of 50,000 characters to a file, which costs a turn to read.
@@ -40,26 +41,22 @@ def render_outline(
 
 
 def file_heading(path: str, outline: Outline, summaries: Summaries, remark: str = "") -> str:
-    facts = [counted(outline.lines, "line"), "generated" * outline.generated, remark]
-    facts.append(MODEL_LEGEND * bool(summaries.file or summaries.symbols))
+    origin = "generated" if outline.generated else ""
+    legend = MODEL_LEGEND if summaries.file or summaries.symbols else ""
+    facts = join_present("; ", counted(outline.lines, "line"), origin, remark, legend)
     purpose = MODEL_MARK + summaries.file if summaries.file else shortened(outline.doc, 2 * LONGEST_NOTE)
-    return f"{path} ({'; '.join(filter(None, facts))}){purpose and ': '}{purpose}"
+    return join_present(": ", f"{path} ({facts})", purpose)
 
 
 def definition_lines(
     outline: Outline, chosen: Sequence[int], summaries: Summaries, room: float
 ) -> tuple[list[str], str]:
     """A line for each chosen symbol, and a remark on what was shed to fit `room` characters."""
-    symbols = outline.symbols
-    depths: list[int] = []
-    for symbol in symbols:
-        depths.append(depths[symbol.parent] + 1 if symbol.parent >= 0 else 0)
+    symbols, depths = outline.symbols, outline.depths()
     heads = {n: f"{'  ' * depths[n]}L{symbols[n].first}-{symbols[n].last} {symbols[n].label}" for n in chosen}
     room -= sum(map(len, heads.values())) + len(heads)
     # Public before private, outer before inner, and long before short, whose source is cheap to ask for.
-    by_worth = sorted(
-        chosen, key=lambda n: (symbols[n].private, depths[n], symbols[n].first - symbols[n].last)
-    )
+    by_worth = sorted(chosen, key=lambda n: (symbols[n].private, depths[n], -symbols[n].length))
     parameters = {
         n: shortened(symbols[n].parameters, LONGEST_PARAMETERS) for n in by_worth if symbols[n].parameters
     }
@@ -78,13 +75,7 @@ def definition_lines(
 
 def _taken(extras: dict[int, str], room: float) -> dict[int, str]:
     """The first ones that together fit."""
-    taken = {}
-    for number, extra in extras.items():
-        room -= len(extra)
-        if room < 0:
-            break
-        taken[number] = extra
-    return taken
+    return dict(zip(extras, within(extras.values(), room, gap=0), strict=False))
 
 
 def note_of(symbol: Symbol, summary: str | None) -> str:
@@ -95,16 +86,3 @@ def describe_unparsed(outline: Outline) -> str:
     ranges = [f"{first}-{last}" if last > first else str(first) for first, last in outline.unparsed]
     more = f" and {len(ranges) - 10} more places" if len(ranges) > 10 else ""
     return f"Parsing failed at lines {', '.join(ranges[:10])}{more}; definitions there may be missing."
-
-
-def within(lines: Sequence[str], limit: int) -> list[str]:
-    """The first lines that together fit `limit` characters."""
-    for count, line in enumerate(lines):
-        limit -= len(line) + 1
-        if limit < 0:
-            return list(lines[:count])
-    return list(lines)
-
-
-def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -58,7 +58,7 @@ def _deadline(size: int) -> Iterator[None]:
 
 if __name__ == "__main__":
     os.nice(int(sys.argv[1]))
-    # Terms are many objects and no cycles, and looking for those would take a twentieth of the time.
+    # Matches and terms are many objects with no cycles: on a large file, looking takes most of the time.
     gc.set_threshold(1_000_000)
     decode(b"")  # loads the decoder while the first files are still being read
     serve_calls(analyse, outline_of_text, uses_in_text)

@@ -75,7 +75,7 @@ def _columns(values: Mapping[str, float], label: Callable[[float], str], style: 
 def _bars(values: Mapping[str, int]) -> str:
     widest = max([1, *map(abs, values.values())])
     rows = "".join(
-        f'<tr><td>{escape(name)}<td><svg><rect class="{"loss" * (value < 0)}" height="100%" '
+        f'<tr><td>{escape(name)}<td><svg><rect class="{"loss" if value < 0 else ""}" height="100%" '
         f'width="{100 * abs(value) / widest:.1f}%"/></svg><td>{value:,}'
         for name, value in values.items()
     )

@@ -6,10 +6,9 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from llmcache.model import Import, Outline, Symbol
+from llmcache.model import TYPES, Import, Outline, Symbol
 from llmcache.search.imports import RULES
 
-TYPES = ("class", "interface", "enum", "type")
 HEADERS = (".h", ".hpp", ".hh", ".hxx")
 _MODULE = re.compile(r"""["'`<](?P<quoted>[^"'`<>]+)["'`>]|(?P<dotted>[\w.:\\]+)""")
 _WORD = re.compile(r"\W*\w*")
@@ -36,6 +35,10 @@ class File:
         number = bisect_right(symbols, line, key=lambda symbol: symbol.first) - 1
         scopes = Definition(self, number).with_parents() if number >= 0 else []
         return [scope for scope in scopes if line <= scope.symbol.last]
+
+    def has_field(self, owner: "Definition", name: str) -> bool:
+        """Whether a type gives a name a value, as in `save = None`. An outline alone cannot tell."""
+        return False
 
     def binding(self, alias: str, scope: "Definition | None") -> list[Import]:
         """The imports that bind a name directly in a definition, or at the top level."""
@@ -93,7 +96,7 @@ Target = Definition | str | None
 
 def sole(found: list[Definition]) -> Definition | None:
     """The one definition that these all are, by its longest part."""
-    longest_first = sorted(found, key=lambda each: each.symbol.first - each.symbol.last)
+    longest_first = sorted(found, key=lambda each: -each.symbol.length)
     return next((each for each in longest_first if all(map(each.is_same, found))), None)
 
 

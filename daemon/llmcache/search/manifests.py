@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from llmcache.workspace.stamps import Derived
+from llmcache.workspace.small_files import Derived
 
 Aliases = dict[str, list[str]]
 

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from llmcache.model import Outline
+from llmcache.phrases import window
 from llmcache.search.index import File
 from llmcache.search.query import Query, is_compound
 from llmcache.search.scoring import lines_holding, strengths
@@ -83,8 +84,7 @@ def excerpt(line: str, query: Query, width: int) -> str:
     if at < 0:
         words = islice(re.finditer(r"\w+", line), MAX_WORDS_EXAMINED)
         at = next((word.start() for word in words if query.stems.keys() & stem_keys(word[0])), 0)
-    start = min(max(0, at - width // 3), len(line) - width)
-    return "…" * (start > 0) + line[start : start + width] + "…" * (start + width < len(line))
+    return window(line, min(max(0, at - width // 3), len(line) - width), width)
 
 
 def _defining(name: str, outline: Outline) -> list[int]:

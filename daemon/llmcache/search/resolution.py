@@ -3,8 +3,8 @@
 import re
 from collections.abc import Awaitable, Callable
 
-from llmcache.model import Import, Use
-from llmcache.search.definitions import HEADERS, TYPES, Definition, File, Target, sole
+from llmcache.model import FUNCTIONS, TYPES, Import, Use
+from llmcache.search.definitions import HEADERS, Definition, File, Target, sole
 from llmcache.search.imports import PYTHON, RUST, C, Locator
 from llmcache.syntax.names import split_name
 
@@ -269,7 +269,7 @@ class Resolver:
         for owner in lineage:
             if owner is None:
                 return None  # An ancestor that cannot be seen may define it.
-            is_function = owner.symbol.kind in ("function", "method")
+            is_function = owner.symbol.kind in FUNCTIONS
             for each in reversed(owner.file.named(name)):
                 if each.owner == owner.symbol.qualified and not (is_function and each.parent == owner):
                     return each
@@ -277,6 +277,8 @@ class Resolver:
                 for each in await self._everywhere(f"{owner.symbol.name}.{name}", "", owner.file):
                     if each.owner.endswith(owner.symbol.name) and owner.is_same(await self.type_of(each)):
                         return each
+            if owner is not lineage[-1] and owner.file.has_field(owner, name):
+                return None  # It hides whatever is inherited.
         return None
 
     async def _everywhere(self, name: str, folder: str, user: File) -> list[Definition]:

@@ -13,7 +13,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from llmcache.store.answer_storage import Limits
-from llmcache.store.database import Database, Transaction
+from llmcache.store.database import Database, Transaction, scan
 
 # Beside each value: the tick of its put and of its last use, when it expires in ms, and its size.
 _FACTS = struct.Struct(">4Q")
@@ -132,10 +132,7 @@ class _Table:
     def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
         """What follows the prefix in each key, and its value."""
         prefix = self._name + prefix
-        cursor = self._transaction.cursor()
-        if cursor.set_range(prefix + start):
-            for address, value in takewhile(lambda row: row[0].startswith(prefix), cursor):
-                yield address[len(prefix) :], value
+        return ((key[len(prefix) :], value) for key, value in scan(self._transaction, prefix, start))
 
     def _facts(self, key: bytes) -> tuple[int, ...] | None:
         packed = self._transaction.get(self._name + b"facts/" + key)

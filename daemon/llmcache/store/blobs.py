@@ -2,14 +2,13 @@
 
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from llmcache.errors import StoreError
-from llmcache.store.database import Database, Transaction
+from llmcache.store.database import Database, Transaction, scan
 
 FORMAT = 1
 # Last use is rewritten at most this often, so that reads stay reads.
@@ -76,7 +75,7 @@ class Store:
         with self.database.read() as transaction:
             return [
                 (address[len(kind) + 1 :], value)
-                for address, sealed in _scan(transaction, _address(kind, prefix))
+                for address, sealed in scan(transaction, _address(kind, prefix))
                 if (value := _unseal(address, sealed)) is not None
             ]
 
@@ -85,7 +84,7 @@ class Store:
         with self.database.read() as transaction:
             return [
                 Usage(address[len(kind) + 1 :], len(sealed), _last_use(transaction, address))
-                for address, sealed in _scan(transaction, _address(kind, b""))
+                for address, sealed in scan(transaction, _address(kind, b""))
             ]
 
     def record_use(self) -> None:
@@ -125,9 +124,3 @@ def _unseal(address: bytes, sealed: bytes | None) -> bytes | None:
 
 def _last_use(transaction: Transaction, address: bytes) -> int:
     return int.from_bytes(transaction.get(_LAST_USE + address) or b"")
-
-
-def _scan(transaction: Transaction, prefix: bytes) -> Iterator[tuple[bytes, bytes]]:
-    cursor = transaction.cursor()
-    if cursor.set_range(prefix):
-        yield from takewhile(lambda item: item[0].startswith(prefix), cursor)

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeAlias
 
@@ -174,3 +175,10 @@ class Database:
         return StoreError(
             f"Cannot use the store in {self.folder}: {error}. Check its free space and permissions."
         )
+
+
+def scan(transaction: Transaction, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+    """The keys with a prefix and their values, in order, from `prefix + start` on."""
+    cursor = transaction.cursor()
+    if cursor.set_range(prefix + start):
+        yield from takewhile(lambda item: item[0].startswith(prefix), cursor)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from llmcache.model import Outline, Symbol
+from llmcache.model import FUNCTIONS, TYPES, Outline, Symbol
 
 # A shorter definition says no less than its summary would.
 FEWEST_LINES = 3
@@ -16,8 +16,6 @@ FEWEST_LINES = 3
 FEWEST_CHARACTERS = 200
 # Each level hashes its text again, so this keeps the work in proportion to the file.
 DEEPEST = 5
-_FUNCTIONS = ("function", "method")
-_TYPES = ("class", "interface", "enum", "type")
 REMAINDER = -1
 
 
@@ -46,7 +44,7 @@ def keys_of(language: str, lines: list[str], outline: Outline) -> Keys:
         if number == REMAINDER:
             names = [symbol.name for symbol in outline.symbols if symbol.parent < 0]
             keys[number] = _digest("remainder", language, *names, *filter(None, (lines[n] for n in own)))
-        elif (symbol := outline.symbols[number]).kind in _FUNCTIONS:
+        elif (symbol := outline.symbols[number]).kind in FUNCTIONS:
             whole = lines[symbol.first - 1 : symbol.last]
             keys[number] = _digest("function", language, symbol.qualified, *whole)
         else:
@@ -67,15 +65,14 @@ def own_lines(outline: Outline, count: int) -> dict[int, list[int]]:
     """
     symbols, owners = outline.symbols, [REMAINDER] * count
     own: dict[int, list[int]] = {}
-    depths: list[int] = []
+    depths = outline.depths()
     for number, symbol in enumerate(symbols):
-        depths.append(depths[symbol.parent] + 1 if symbol.parent >= 0 else 0)
         span = range(symbol.first - 1, min(symbol.last, count))
         if depths[number] > DEEPEST:
             continue
         if _is_worth_a_summary(symbol):
             own[number], owners[span.start : span.stop] = [], [number] * len(span)
-        elif symbol.kind in _FUNCTIONS and symbol.parent in own and symbols[symbol.parent].kind in _TYPES:
+        elif symbol.kind in FUNCTIONS and symbol.parent in own and symbols[symbol.parent].kind in TYPES:
             owners[span.start : span.stop] = [REMAINDER] * len(span)
     own[REMAINDER] = []
     for line, owner in enumerate(owners):
@@ -84,7 +81,7 @@ def own_lines(outline: Outline, count: int) -> dict[int, list[int]]:
 
 
 def _is_worth_a_summary(symbol: Symbol) -> bool:
-    return symbol.kind in _FUNCTIONS + _TYPES and symbol.last - symbol.first + 1 >= FEWEST_LINES
+    return symbol.kind in FUNCTIONS + TYPES and symbol.length >= FEWEST_LINES
 
 
 def _digest(*parts: str) -> bytes:

@@ -56,7 +56,7 @@ def masked(text: str) -> str:
     pieces, position = [], 0
     for start, end in sorted(_spans(text)):
         if end > position:
-            pieces += [text[position:start], MASK * (start >= position)]
+            pieces += [text[position:start], MASK if start >= position else ""]
             pieces.append("\n" * text.count("\n", max(start, position), end))
             position = end
     return "".join([*pieces, text[position:]])

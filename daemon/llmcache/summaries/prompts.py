@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from itertools import accumulate
 
 import msgspec
 
 from llmcache.errors import LlmcacheError
 from llmcache.model import Outline, Summaries
+from llmcache.phrases import shortened, within
 from llmcache.summaries.keys import REMAINDER, own_lines
 from llmcache.summaries.masking import masked
 from llmcache.summaries.shelf import LONGEST_FILE_SUMMARY, LONGEST_SYMBOL_SUMMARY
@@ -86,25 +86,27 @@ def file_request(
     `lines` are masked. `known.file` describes an earlier version that had the same remainder.
     """
     own = own_lines(outline, len(lines))
+    parts = wanted if known.file else [*wanted, REMAINDER]
     sent: set[int] = set()
     chosen: list[int] = []
     size = 0
-    for number in [*wanted, *[REMAINDER] * (not known.file)]:
+    for number in parts:
         size += sum(len(lines[line]) + 1 for line in own[number])
         if chosen and (size > room or len(chosen) > MOST_DEFINITIONS):
             break
         chosen.append(number)
         sent.update(own[number])
-    is_last = len(chosen) == len(wanted) + (not known.file)
+    is_last = len(chosen) == len(parts)
     numbers = [number for number in chosen if number != REMAINDER]
+    excerpts = (f"…\n{lines[n]}" if n > 0 and n - 1 not in sent else lines[n] for n in sorted(sent))
     sections = {
-        "Source": "\n".join("…\n" * (n > 0 and n - 1 not in sent) + lines[n] for n in sorted(sent))[:room],
+        "Source": "\n".join(excerpts)[:room],
         "Wanted definitions, in order": masked(
             "\n".join(f"{number} {outline.symbols[number].qualified[:100]}" for number in numbers)
         ),
     }
     if is_last and (len(sent) < len(lines) or size > room):
-        share = max(LEAST_CONTEXT, sum(map(len, lines)) * EDIT_SHARE - size * (size <= room))
+        share = max(LEAST_CONTEXT, sum(map(len, lines)) * EDIT_SHARE - (size if size <= room else 0))
         sections["Summary before the edit"] = known.file
         sections["Outline"] = masked(_context(outline, known, int(min(share, room / 4))))
     task = "Summarise this file." if is_last else "This is part of a file. Leave the summary empty."
@@ -135,24 +137,18 @@ def read_reply(text: str, request: Request) -> Summaries:
 def one_line(text: str, limit: int) -> str:
     """Printable and masked; empty if it has no word."""
     line = " ".join("".join(c if c.isprintable() else " " for c in masked(text[: 4 * limit])).split())
-    if not any(map(str.isalpha, line)):
-        return ""
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    return shortened(line, limit) if any(map(str.isalpha, line)) else ""
 
 
 def _context(outline: Outline, known: Summaries, room: int) -> str:
     """Names, then as many summaries as fit: outer before inner, and long before short."""
     symbols = outline.symbols
-    by_worth = sorted(
-        range(len(symbols)), key=lambda n: (symbols[n].parent >= 0, symbols[n].first - symbols[n].last)
-    )
-    names = [(n, " " * (symbols[n].parent >= 0) + symbols[n].label[:100]) for n in by_worth]
-    notes = [(n, f": {known.symbols[n]}") for n in by_worth if n in known.symbols]
+    by_worth = sorted(range(len(symbols)), key=lambda n: (symbols[n].parent >= 0, -symbols[n].length))
+    pieces = [(n, (" " if symbols[n].parent >= 0 else "") + symbols[n].label[:100]) for n in by_worth]
+    pieces += [(n, f": {known.symbols[n]}") for n in by_worth if n in known.symbols]
     lines: dict[int, str] = {}
-    pieces = names + notes
-    for (number, piece), used in zip(pieces, accumulate(len(piece) + 1 for _, piece in pieces), strict=True):
-        if used <= room:
-            lines[number] = lines.get(number, "") + piece
+    for number, piece in pieces[: len(within((piece for _, piece in pieces), room))]:
+        lines[number] = lines.get(number, "") + piece
     return "\n".join(lines[number] for number in sorted(lines))
 
 

@@ -1,10 +1,8 @@
 """What a query or the scanner finds: named stretches of a text's bytes."""
 
-import gc
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import accumulate, repeat
 from operator import add
@@ -81,15 +79,3 @@ def compiled(expression: str) -> re.Pattern[bytes]:
         r"\\[^w]|\[(?:\\.|[^\]\\])+\]", lambda found: found[0].replace(r"\w", LETTERS), expression
     )
     return re.compile(in_sets.replace(r"\w", f"[{LETTERS}]").encode())
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Matches are many small objects with no cycles: on a large file, collecting takes most of the time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

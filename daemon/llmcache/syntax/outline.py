@@ -5,9 +5,9 @@ from typing import cast
 
 from tree_sitter import Node
 
-from llmcache.model import Kind, Outline, Symbol
+from llmcache.model import FUNCTIONS, TYPES, Kind, Outline, Symbol
 from llmcache.syntax import comments
-from llmcache.syntax.captures import Captures, Match, Settings, Span, Text, collector_paused, narrowed
+from llmcache.syntax.captures import Captures, Match, Settings, Span, Text, narrowed
 from llmcache.syntax.imports import imports_in
 from llmcache.syntax.languages import LANGUAGES, Language
 from llmcache.syntax.names import base_names, without_brackets
@@ -20,13 +20,12 @@ SIGNATURE_CHARACTERS = 300
 HEADER_BYTES = 3000
 # Room for the modifiers in front of a name.
 MODIFIER_BYTES = 120
-TYPES = ("class", "interface", "enum", "type", "section")
+OWNERS = (*TYPES, "section")
 # What may stand between an attribute and its definition: modifiers and comments.
 ATTRIBUTE_GAP = re.compile(rb"(?:[\s\w]|(?://|#).*|/\*(?s:.*?)\*/)*+")
 BRACKET_PADDING = re.compile(r"(?<=[(\[<]) |,? (?=[)\]])|, (?=>)")
 
 
-@collector_paused()
 def outline(text: str, language: str) -> Outline:
     """Raises `Unparsable` for text that would overwhelm the parser."""
     row, content = LANGUAGES[language], Text(text)
@@ -90,7 +89,7 @@ class Builder:
         while self.enclosing and (self.enclosing[-1][1] <= position or self.enclosing[-1][0] == start):
             self.enclosing.pop()
         parent = self.enclosing[-1][2] if self.enclosing else -1
-        in_function = parent >= 0 and self.symbols[parent].kind in ("function", "method")
+        in_function = parent >= 0 and self.symbols[parent].kind in FUNCTIONS
         if start is None:
             if parent >= 0 and not in_function:
                 self.symbols[parent].bases += base_names(self.text.of(captures["base"]))
@@ -143,7 +142,7 @@ class Builder:
         if symbol.parent >= 0:
             parent = self.symbols[symbol.parent]
             symbol.qualified = parent.qualified + separator + symbol.qualified
-            if symbol.kind == "function" and parent.kind in TYPES:
+            if symbol.kind == "function" and parent.kind in OWNERS:
                 symbol.kind = "method"
         keyword = self.text.of(captures["keyword"]) if "keyword" in captures else settings.get("keyword")
         if keyword:
@@ -160,7 +159,7 @@ class Builder:
         elif signature and symbol.kind in ("class", "interface", "enum", "section"):
             symbol.bases = base_names(signature)
         if signature and (signature[0] not in "(<[:?" or signature[:2] == "< "):
-            signature = f" {signature}" if symbol.kind in TYPES else f"({signature})"
+            signature = f" {signature}" if symbol.kind in OWNERS else f"({signature})"
         if "returns" in captures:
             named = captures.get("owner") or captures["name"]
             returns = self.on_one_line(captures["returns"][0].start_byte, named[0].start_byte)

@@ -170,9 +170,9 @@ class Recovery:
                 continue
             self.keep_head(shell, block, block.start + len(head), start)
             if not as_written:
-                self.failures += [Span(block.code_start, start)] + [Span(end, block.end)] * self.has_tail(
-                    end, block
-                )
+                self.failures.append(Span(block.code_start, start))
+                if self.has_tail(end, block):
+                    self.failures.append(Span(end, block.end))
             elif self.has_tail(end, block):
                 blank_body = self.source[start:end].translate(grammars.BLANKS)
                 if tail := self.parse(block.start, head + blank_body + foot, context):
@@ -249,12 +249,8 @@ class Recovery:
             for extent in captures.keys() & EXTENTS.keys():
                 node = captures[extent][0]
                 if head_end != body_start or not self.source.count(b"\n", node.end_byte, header_end):
-                    captures = {
-                        **captures,
-                        EXTENTS[extent]: [
-                            Span(node.start_byte, self.layout.code_end(block.start, block.end))
-                        ],
-                    }
+                    whole = Span(node.start_byte, self.layout.code_end(block.start, block.end))
+                    captures = {**captures, EXTENTS[extent]: [whole]}
             if head_end != body_start and "name" in captures:
                 captures = {**captures, "signature": [Span(header_end, header_end)]}
             self.found.append((settings, captures))

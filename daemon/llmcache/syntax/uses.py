@@ -10,7 +10,7 @@ from typing import Literal
 from tree_sitter import Node
 
 from llmcache.model import Use
-from llmcache.syntax.captures import Match, Span, Text, collector_paused, compiled, narrowed
+from llmcache.syntax.captures import Match, Span, Text, compiled, narrowed
 from llmcache.syntax.names import DOTTED, without_brackets
 from llmcache.syntax.recovery import read
 
@@ -84,7 +84,6 @@ class Scope:
         return None
 
 
-@collector_paused()
 def uses(text: str, language: str) -> list[Use]:
     """Raises `Unparsable` for text that would overwhelm the parser."""
     content = Text(text)

@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
-from llmcache.workspace.stamps import Stamp, changed, read_if_there, stamp_of
+from llmcache.workspace.small_files import read_if_there
+from llmcache.workspace.stamps import Stamp, changed, stamp_of
 from llmcache.workspace.system import MANAGED_FOLDER
 from llmcache_protocol.endpoint import state_folder
 

@@ -7,7 +7,7 @@ from functools import cache
 
 from llmcache.errors import LlmcacheError
 from llmcache.workspace.roots import is_repository
-from llmcache.workspace.stamps import read_if_there
+from llmcache.workspace.small_files import read_if_there
 from llmcache_protocol.endpoint import state_folder
 
 TIMEOUT_SECONDS = 60

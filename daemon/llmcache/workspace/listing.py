@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from llmcache.errors import Refused
 from llmcache.workspace import git
 from llmcache.workspace.roots import folders_above, is_crawlable, is_repository
-from llmcache.workspace.stamps import MISSING, UNPROVEN, Stamp, changed, read_if_there, stamp_of
+from llmcache.workspace.small_files import read_if_there
+from llmcache.workspace.stamps import MISSING, UNPROVEN, Stamp, changed, stamp_of
 
 # The Linux kernel has 90,000, Chromium 500,000.
 MAX_ENTRIES = 1_000_000

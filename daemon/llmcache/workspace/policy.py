@@ -8,7 +8,7 @@ from llmcache.config import Config
 from llmcache.text import decode
 from llmcache.workspace.denied import DenyRules
 from llmcache.workspace.roots import home_folder, is_repository, is_within
-from llmcache.workspace.stamps import Derived
+from llmcache.workspace.small_files import Derived
 
 EXCLUDE_FILE = ".llmcacheignore"
 

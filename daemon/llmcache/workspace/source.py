@@ -64,7 +64,7 @@ def read_source(root: str, path: str, extensions: Mapping[str, str]) -> Source:
         if not stat.S_ISREG(status.st_mode):
             raise Refused(path, "it is not a regular file")
         if status.st_size > MAX_FILE_BYTES:
-            raise Refused(path, f"it is over the limit of {MAX_FILE_BYTES >> 20} MB")
+            raise too_large(path)
         with open(descriptor, "rb", buffering=0, closefd=False) as file:
             data = file.readall()
     finally:
@@ -75,6 +75,10 @@ def read_source(root: str, path: str, extensions: Mapping[str, str]) -> Source:
     if language is None and b"PRIVATE KEY" in data and b"-----BEGIN " in data:
         raise Refused(path, "it may hold secrets")
     return Source(path, data, language)
+
+
+def too_large(path: str) -> Refused:
+    return Refused(path, f"it is over the limit of {MAX_FILE_BYTES >> 20} MB")
 
 
 def language_of(path: str, extensions: Mapping[str, str]) -> str | None:

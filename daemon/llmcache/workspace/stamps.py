@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Mapping
-from typing import Generic, TypeVar
 
 # Some file systems keep time in steps of 2 s, so a second change within one leaves the same stat.
 RACY_NANOSECONDS = 2_000_000_000
@@ -14,7 +13,6 @@ UNPROVEN: Stamp = (-1,)
 """Equal to no stat, so whatever bears it is looked at again."""
 
 clock: Callable[[], int] = time.time_ns
-Value = TypeVar("Value")
 
 
 def stamp_of(path: str) -> Stamp:
@@ -47,32 +45,3 @@ def changed(stamps: Mapping[str, Stamp], root: str = "/") -> list[str]:
                 paths.append(path)
     os.close(folder)
     return paths
-
-
-class Derived(Generic[Value]):
-    """A value made from a small file's bytes, made again only when they change. No file is empty."""
-
-    def __init__(self, path: str, derive: Callable[[bytes], Value]) -> None:
-        self.path = path
-        self._derive = derive
-        self._stamp = UNPROVEN
-        self._made: tuple[bytes, Value] | None = None
-
-    def get(self) -> Value:
-        stamp = stamp_of(self.path)
-        if self._made is None or stamp != self._stamp or stamp == UNPROVEN:
-            data = read_if_there(self.path)
-            if self._made is None or data != self._made[0]:
-                self._made = (data, self._derive(data))
-            self._stamp = stamp
-        return self._made[1]
-
-
-def read_if_there(path: str) -> bytes:
-    if not os.path.isfile(path):
-        return b""
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except OSError:
-        return b""

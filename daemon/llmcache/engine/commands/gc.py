@@ -101,9 +101,8 @@ async def gc(session: Session, *, max_age_seconds: Amount, dry_run: bool = False
         is_compact = all([index_store.database.compact(), data_store.database.compact()])
         after = index_store.database.size() + data_store.database.size()
         text = f"Removed {what}. The store went from {before / 1e6:.1f} MB to {after / 1e6:.1f} MB."
-        text += "\nAnother llmcache has it open. Stop that one and run this again to free the space." * (
-            not is_compact
-        )
+        if not is_compact:
+            text += "\nAnother llmcache has it open. Stop that one and run this again to free the space."
         return Reply(text, data | {"store_bytes": after})
 
     return await asyncio.to_thread(sweep)

@@ -9,6 +9,7 @@ from llmcache.engine.commands.status import skipped_lines
 from llmcache.engine.core import Reply, Session
 from llmcache.engine.index import WorkspaceIndex
 from llmcache.errors import ConfigError, NotFound
+from llmcache.phrases import join_present
 from llmcache.text import counted
 from llmcache.workspace.policy import matcher
 from llmcache.workspace.roots import is_in_folder
@@ -41,7 +42,7 @@ async def index(session: Session, *, path: str = "", include: tuple[str, ...] = 
         *skipped_lines(skipped, most=5),
     ]
     data = {"root": session.root, "files": len(files), "parsed": parsed, "bytes": size, "seconds": seconds}
-    return Reply("\n".join(filter(None, lines)), data | {"languages": dict(languages), "skipped": skipped})
+    return Reply(join_present("\n", *lines), data | {"languages": dict(languages), "skipped": skipped})
 
 
 def selection(folder: str, include: Sequence[str]) -> Callable[[str], bool]:
@@ -68,7 +69,6 @@ async def watch(session: Session, *, detach: bool = False) -> Reply:
     workspace_index.listeners.append(show)
     session.report({"line": f"Watching {session.root}. Ctrl-C ends it."})
     try:
-        await asyncio.Event().wait()
+        return await asyncio.Future[Reply]()  # which only the hang-up ends
     finally:
         workspace_index.listeners.remove(show)
-    return Reply("")

@@ -8,7 +8,7 @@ from contextlib import closing
 from llmcache.config import Config
 from llmcache.engine.core import Reply, Session
 from llmcache.engine.savings import Savings
-from llmcache.engine.summaries.lookup import spending
+from llmcache.engine.summaries.library import Library
 from llmcache.savings.ledger import Entry, read_ledger
 from llmcache.savings.page import render_page
 from llmcache.savings.report import Report, make_report, report_text
@@ -23,7 +23,8 @@ async def stats(
     session: Session, *, detail: bool = False, monthly: bool = False, html: bool = False
 ) -> Reply:
     await asyncio.to_thread(session.engine.part(Savings).settle, asked=True)
-    report = await asyncio.to_thread(_report, session.engine.data_store, await spending(session.engine))
+    await asyncio.to_thread(session.engine.part(Library).write_down_hits)
+    report = await asyncio.to_thread(_report, session.engine.data_store)
     if html:
         return Reply(render_page(report, {}, monthly=monthly), report)
     return Reply(report_text(report, detail=detail, monthly=monthly), report)
@@ -32,11 +33,11 @@ async def stats(
 def stats_page(config: Config, extra: Mapping[str, Mapping[str, object]]) -> str:
     """For a process that is not the daemon. It lacks what the daemon has recorded in the last minute."""
     with _opening, closing(Store(config.db_folder / "data", durable=True)) as store:
-        return render_page(_report(store, Ledger().days()), extra)
+        return render_page(_report(store), extra)
 
 
-def _report(store: Store, spend: Mapping[str, Day]) -> Report:
-    return make_report(read_ledger(store), {date: _entries(day) for date, day in spend.items()})
+def _report(store: Store) -> Report:
+    return make_report(read_ledger(store), {date: _entries(day) for date, day in Ledger().days().items()})
 
 
 def _entries(day: Day) -> list[Entry]:

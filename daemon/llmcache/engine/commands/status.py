@@ -10,6 +10,7 @@ from llmcache.engine.core import Engine, Reply, Session
 from llmcache.engine.index import WorkspaceIndex
 from llmcache.engine.summaries.lookup import summaries_status
 from llmcache.engine.summaries.team import team_status
+from llmcache.phrases import join_present
 from llmcache.text import counted
 
 
@@ -17,6 +18,8 @@ async def status(session: Session) -> Reply:
     engine = session.engine
     databases = [store.database for store in (engine.index_store, engine.data_store)]
     workspaces = [_describe(engine, index) for index in engine.indexes.values()]
+    size = sum(database.size() for database in databases)
+    notices = [database.notice for database in databases if database.notice]
     data = {
         "running": True,
         "version": __version__,
@@ -24,27 +27,28 @@ async def status(session: Session) -> Reply:
         "uptime_seconds": round(time.time() - engine.started),
         "parsed_files": engine.parser.parsed_files,
         "store": str(engine.config.db_folder),
-        "store_bytes": sum(database.size() for database in databases),
+        "store_bytes": size,
         "log": str(engine.config.log_file),
-        "notices": [database.notice for database in databases if database.notice],
+        "notices": notices,
         "workspaces": workspaces,
     }
     lines = [
         f"Daemon: running (version {__version__}, pid {data['pid']}, up {data['uptime_seconds']:,} s)",
-        f"Store: {data['store']} ({sum(database.size() for database in databases) / 1e6:.1f} MB)",
-        *(f"  {database.notice}" for database in databases if database.notice),
+        f"Store: {data['store']} ({size / 1e6:.1f} MB)",
+        *(f"  {notice}" for notice in notices),
         f"Log: {data['log']}",
     ]
     for workspace in workspaces:
+        kept = "; kept warm until `llmcache stop`" if workspace["detached"] else ""
         lines += [
             f"Workspace: {workspace['root']}",
             f"  Index: {workspace['state']}, {counted(workspace['files'], 'file')}",
-            f"  Clients: {workspace['clients']}{'; kept warm until `llmcache stop`' * workspace['detached']}",
+            f"  Clients: {workspace['clients']}{kept}",
             f"  Watcher: {workspace['watcher']}",
             *(f"  {line}" for line in skipped_lines(workspace["skipped"], most=20)),
         ]
     summaries, team = await summaries_status(session), await team_status(session)
-    text = "\n".join(filter(None, [*lines, summaries.text, team.text]))
+    text = join_present("\n", *lines, summaries.text, team.text)
     return Reply(text, data | {"summaries": summaries.data, "team": team.data})
 
 

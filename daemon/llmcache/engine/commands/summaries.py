@@ -16,6 +16,7 @@ from llmcache.engine.summaries.lookup import lacking_summaries
 from llmcache.engine.summaries.team import Server, Team
 from llmcache.engine.summaries.writer import USUAL_WORKERS, Order, Writer
 from llmcache.errors import ConfigError, LlmcacheError
+from llmcache.phrases import join_present
 from llmcache.prices import money, price_of
 from llmcache.savings.account import CHARACTERS_PER_TOKEN
 from llmcache.summaries import prompts
@@ -81,7 +82,7 @@ async def turn_on(
     ending += "Files are summarised as they are read or edited; `llmcache index` does them all."
     lines += [estimate.text, ending if not dry_run else "" if chosen else NO_PROVIDER]
     return Reply(
-        "\n".join(filter(None, lines)), data | {"model": terms.model, "cap": terms.cap} | _facts(estimate)
+        join_present("\n", *lines), data | {"model": terms.model, "cap": terms.cap} | _facts(estimate)
     )
 
 

@@ -8,14 +8,15 @@ from dataclasses import dataclass
 
 from llmcache.engine.core import Reply, Session
 from llmcache.engine.hooks.conversation import Conversation, View
-from llmcache.engine.outline_text import render_outline, within
+from llmcache.engine.outline_text import render_outline
 from llmcache.engine.savings import Savings, record_reuse
 from llmcache.engine.summaries.lookup import cached_summaries
 from llmcache.errors import LlmcacheError
+from llmcache.phrases import within
 from llmcache.savings.account import CHARACTERS_PER_TOKEN, READ_TOKENS, Call, CallKind, read_tokens
 from llmcache.syntax.languages import LANGUAGES
+from llmcache.workspace.small_files import read_if_there
 from llmcache.workspace.source import Source
-from llmcache.workspace.stamps import read_if_there
 
 # Half of the hook's timeout, so that an outline is never recorded that Claude Code gave up on.
 PARSE_SECONDS = 1.5

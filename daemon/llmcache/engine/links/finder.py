@@ -8,9 +8,9 @@ from llmcache.engine.core import Session
 from llmcache.engine.links.graph import OpenFile, Reader
 from llmcache.errors import Unparsable
 from llmcache.model import Use
+from llmcache.phrases import window
 from llmcache.search.definitions import Definition, Target, module_at
 from llmcache.search.imports import PYTHON, RULES, Rules
-from llmcache.search.resolution import SELF
 from llmcache.syntax.languages import language_for
 
 # Enough of a line to recognise a call by.
@@ -63,17 +63,9 @@ class Finder:
         namesakes = [use for use in uses if use.name in names]
         if not (namesakes or file.named(self.name)) and self.name in file.parsed.source.text:
             self.mentions.append(file.path)
-        # A class's `save = None` hides an inherited method, and is no symbol for the resolver to find.
-        fields = [use for use in namesakes if use.role == "write" and not (use.receiver or use.local)]
-        with_field = {
-            each.number for use in fields for each in file.around(use.line)[:1] if each.symbol.kind == "class"
-        }
         found = []
         for use in [use for use in namesakes if use.receiver or not use.local]:
-            is_field = use.receiver in SELF and any(
-                each.number in with_field for each in file.around(use.line)
-            )
-            meant = None if is_field else await meaning(self._reader, file, use)
+            meant = await meaning(self._reader, file, use)
             certain = bool(self.target and self.target.is_same(meant))
             if certain or (use.name == self.name and (not meant or await self._may_lead_here(meant))):
                 found.append(_reference(file, use.line, use.column, use.role, certain=certain))
@@ -81,11 +73,8 @@ class Finder:
                 self.others += 1
         for other in file.named(self.name):
             if self.target and await self._overrides(other, self.target):
-                found.append(
-                    _reference(
-                        file, other.symbol.name_line, other.symbol.name_column, "override", certain=True
-                    )
-                )
+                place = other.symbol.name_line, other.symbol.name_column
+                found.append(_reference(file, *place, "override", certain=True))
         return sorted(found, key=lambda each: each.line)
 
     async def _aliases_in(self, file: OpenFile) -> set[str]:
@@ -139,12 +128,9 @@ async def meaning(reader: Reader, file: OpenFile, use: Use) -> Target:
 
 def _reference(file: OpenFile, line: int, column: int, role: str, *, certain: bool) -> Reference:
     whole = file.parsed.source.lines[line - 1]
-    start = (
-        column - LINE_CHARACTERS // 3
-        if column > len(whole) - len(whole.lstrip()) + LINE_CHARACTERS * 3 // 4
-        else 0
+    at = column - (len(whole) - len(whole.lstrip()))
+    text = window(
+        whole.strip(), at - LINE_CHARACTERS // 3 if at > LINE_CHARACTERS * 3 // 4 else 0, LINE_CHARACTERS
     )
-    rest = whole[start:].strip()
-    text = "…" * bool(start) + rest[:LINE_CHARACTERS] + "…" * (len(rest) > LINE_CHARACTERS)
     inside = next((each.symbol.qualified for each in file.around(line)), "")
     return Reference(file.path, line, column, role, inside, text, certain)

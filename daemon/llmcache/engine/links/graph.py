@@ -1,19 +1,21 @@
 """How a workspace's files refer to each other: its import graph, kept warm, and resolvers for queries."""
 
 import asyncio
-import logging
 import os
+import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import islice
+
+from cachetools import LRUCache
 
 from llmcache.engine.core import Engine, Part, Session
 from llmcache.engine.index import FIRST_INDEX_SECONDS, SETTLE_SECONDS, WorkspaceIndex
 from llmcache.engine.pacing import give_way
 from llmcache.engine.parsing import Parsed
 from llmcache.errors import LlmcacheError
-from llmcache.search.definitions import File
+from llmcache.search.definitions import Definition, File
 from llmcache.search.graph import ImportGraph
 from llmcache.search.imports import RULES, Locator, folder_of_module, is_front_page, package_of
 from llmcache.search.index import SearchIndex
@@ -21,6 +23,7 @@ from llmcache.search.manifests import Manifests, is_manifest
 from llmcache.search.resolution import Resolver
 from llmcache.search.terms import name_key
 from llmcache.syntax.languages import language_for
+from llmcache.tasks import Chore
 from llmcache.workspace.stamps import UNPROVEN, Stamp, stamp_of
 
 # The files that a few screens of code refer to.
@@ -29,8 +32,7 @@ KEPT_FILES = 128
 FILES_PER_RESOLVER = 500
 # How much a file counts, by its role.
 STANDING = {"source": 1, "docs": 0.1, "test": 0.03, "generated": 0.01, "vendored": 0.003}
-
-log = logging.getLogger(__name__)
+_FIELD = re.compile(r"\s*+(?:\w++ ){0,4}([\w$]++)[?!]?\s*(?:[:;]|=(?!=))")
 
 
 class OpenFile(File):
@@ -39,6 +41,14 @@ class OpenFile(File):
     def __init__(self, parsed: Parsed, stamp: Stamp = UNPROVEN) -> None:
         super().__init__(parsed.source.path, parsed.source.language, parsed.outline)
         self.parsed, self.stamp = parsed, stamp
+
+    def has_field(self, owner: Definition, name: str) -> bool:
+        first, last = owner.symbol.first, owner.symbol.last
+        return any(
+            (field := _FIELD.match(text)) and field[1] == name and self.around(line)[:1] == [owner]
+            for line, text in enumerate(self.parsed.source.lines[first:last], first + 1)
+            if name in text
+        )
 
 
 class Links:
@@ -51,18 +61,17 @@ class Links:
         self.is_whole = False
         """Every file has been linked once."""
         self.remarks: dict[object, str] = {}
-        self.open_files: dict[str, OpenFile] = {}
+        self.open_files: LRUCache[str, OpenFile] = LRUCache(KEPT_FILES)
         self.manifests = Manifests(index.workspace.root)
         self._manifest_paths: tuple[object, list[str]] = (None, [])
         self._interfaces: dict[str, int] = {}
         self._changed = set(index.files)
         self._working = asyncio.Lock()
-        self._task: asyncio.Task[None] | None = None
+        self._catching_up = Chore(self._catch_up)
 
     def files_changed(self, paths: Collection[str]) -> None:
         self._changed.update(paths)
-        if self._changed and (not self._task or self._task.done()):
-            self._task = asyncio.create_task(self._catch_up())
+        self._catching_up.start()
 
     async def settled(self) -> str:
         """Catches up with the index. Returns a notice for the reply if that takes too long."""
@@ -112,13 +121,10 @@ class Links:
         return self.remarks.get(key, "")
 
     async def _catch_up(self) -> None:
-        try:
-            while self._changed:
-                # Whoever asked for the index is answered first.
-                await asyncio.sleep(2 * SETTLE_SECONDS)
-                await self._update()
-        except Exception:
-            log.exception("Linking %s failed", self.index.workspace.root)
+        while self._changed:
+            # Whoever asked for the index is answered first.
+            await asyncio.sleep(2 * SETTLE_SECONDS)
+            await self._update()
 
     async def _update(self) -> None:
         async with self._working:
@@ -235,16 +241,13 @@ class Reader:
         if path in self._loaded:
             return self._loaded[path]
         index, kept = self._session.index, self.links.open_files
-        stamp, file = stamp_of(f"{self._session.root}/{path}"), kept.pop(path, None)
+        stamp, file = stamp_of(f"{self._session.root}/{path}"), kept.get(path)
         is_served = path in index.files and not index.workspace.policy.objection(path)
         if not (file and is_served and file.stamp == stamp != UNPROVEN):
             try:
-                file = OpenFile(await self._session.parse(path), stamp)
+                file = kept[path] = OpenFile(await self._session.parse(path), stamp)
             except LlmcacheError:
                 return None
-        kept[path] = file
-        if len(kept) > KEPT_FILES:
-            del kept[next(iter(kept))]
         return file
 
     async def _load(self, path: str) -> OpenFile | None:

@@ -5,9 +5,10 @@ from contextlib import suppress
 from llmcache.engine.core import Session
 from llmcache.engine.links.finder import Finder
 from llmcache.engine.links.graph import OpenFile, Reader, links_of
-from llmcache.engine.naming import naming
 from llmcache.engine.parsing import Parsed
 from llmcache.errors import Unparsable
+from llmcache.model import FUNCTIONS
+from llmcache.phrases import join_present, naming
 from llmcache.search.definitions import Definition
 
 # An outline is a tenth of its file, so its last line has room for two or three paths.
@@ -30,10 +31,8 @@ async def used_by(session: Session, parsed: Parsed) -> str:
         if len(namers := links.namers(path)) > len(users):
             label, users = "Its type is named in", namers
         elif not users:
-            label, users = (
-                "Its package is used by",
-                links.graph.package_importers(path, parsed.source.language),
-            )
+            label = "Its package is used by"
+            users = links.graph.package_importers(path, parsed.source.language)
         foremost = links.foremost(users, USERS_NAMED)
         total = len(users) if len(foremost) == USERS_NAMED else len(foremost)
         return naming(label, foremost, USED_BY_CHARACTERS, total) if foremost else ""
@@ -49,8 +48,8 @@ async def trail(session: Session, parsed: Parsed, symbol: int) -> str:
         return ""
     target = Definition(file, symbol)
     with suppress(Unparsable):
-        lines = [await _calls(session, reader, file, target), await _callers(session, reader, target)]
-        return "\n".join(filter(None, lines))
+        calls = await _calls(session, reader, file, target)
+        return join_present("\n", calls, await _callers(session, reader, target))
     return ""
 
 
@@ -77,17 +76,14 @@ async def _callers(session: Session, reader: Reader, target: Definition) -> str:
             read += 1
             for each in await finder.references(*opened):
                 unsure += not each.certain
-                if (
-                    each.certain
-                    and each.role not in ("import", "override")
-                    and (path, each.inside) != (home, target.symbol.qualified)
-                ):
+                is_recursion = (path, each.inside) == (home, target.symbol.qualified)
+                if each.certain and each.role not in ("import", "override") and not is_recursion:
                     callers.append((path, each.inside or "top level"))
     holders = len(links.search.holding(name)) if links.search else read + 1
-    label = "Called by" if target.symbol.kind in ("function", "method") else "Used by"
+    label = "Called by" if target.symbol.kind in FUNCTIONS else "Used by"
     known = naming(label, _by_file(callers, home), TRAIL_CHARACTERS) if callers else ""
     advice = "find_references may find more." if callers else "find_references may find who uses it."
-    return f"{known}\n{advice * bool(unsure or holders > read)}".strip()
+    return join_present("\n", known, advice if unsure or holders > read else "")
 
 
 def _by_file(places: list[tuple[str, str]], home: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import difflib
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,13 +14,13 @@ from llmcache.engine.outline_text import (
     REPLY_LIMIT,
     definition_lines,
     describe_unparsed,
-    shortened,
-    within,
 )
 from llmcache.engine.parsing import Parsed
 from llmcache.engine.summaries.lookup import cached_summaries
 from llmcache.errors import LlmcacheError, NotFound, Unparsable
-from llmcache.model import Outline, Symbol
+from llmcache.model import FUNCTIONS, Outline, Symbol
+from llmcache.phrases import join_present, shortened, within
+from llmcache.search.roles import is_test
 from llmcache.syntax.names import split_name
 from llmcache.syntax.patterns import find_definitions
 from llmcache.text import counted
@@ -76,7 +75,7 @@ async def get_file_detail(session: Session, *, symbol: str, path: str = "") -> R
         except NotFound as error:
             parts.append(str(error))
             errors.append(error)
-    text = "\n\n".join(filter(None, [*parts, scope.notice]))
+    text = join_present("\n\n", *parts, scope.notice)
     if len(errors) == len(names):
         raise NotFound(text)
     return Reply(text, {"text": text}, sources)
@@ -128,7 +127,7 @@ class Scope:
         if self.source:
             return [(self.path, self.parsed.outline)] if self.parsed else []
         index = self.session.index
-        paths = (await index.search_index()).files_using((split_name(name) or [name])[-1])
+        paths = (await index.search_index()).files_using(split_name(name)[-1])
         return [
             (path, index.outline(path))
             for path in paths
@@ -148,17 +147,14 @@ class Scope:
             symbol.qualified if self.parsed else f"{symbol.qualified} ({path})" for path, symbol in similar
         ]
         advice = f"Did you mean {', '.join(places)}?" if places else "Try search_code."
-        gaps = (
-            f" {describe_unparsed(self.parsed.outline)}"
-            if self.parsed and self.parsed.outline.unparsed
-            else ""
-        )
-        return NotFound(f"{name} was not found in {self.path or 'the workspace'}. {advice}{gaps}")
+        if self.parsed and self.parsed.outline.unparsed:
+            advice += f" {describe_unparsed(self.parsed.outline)}"
+        return NotFound(f"{name} was not found in {self.path or 'the workspace'}. {advice}")
 
 
 def matching(outline: Outline, path: str, name: str) -> list[list[int]]:
     """The symbols that a name may stand for, grouped by full name. It may start with the file's module."""
-    wanted = split_name(name) or [name]
+    wanted = split_name(name)
     module = path.rpartition(".")[0].removesuffix("/__init__").split("/")
     groups: dict[str, list[int]] = {}
     for number, symbol in enumerate(outline.symbols):
@@ -187,7 +183,7 @@ async def _show(session: Session, found: Found, room: int) -> str:
         symbol = outline.symbols[number]
         heading = f"{source.path} L{symbol.first}-{symbol.last} {symbol.qualified}"
         members = [n for n, other in enumerate(outline.symbols) if other.parent == number]
-        is_container = members and symbol.kind not in ("function", "method")
+        is_container = members and symbol.kind not in FUNCTIONS
         left = room - sum(map(len, parts))
         if left < 500:
             parts.append(
@@ -201,7 +197,7 @@ async def _show(session: Session, found: Found, room: int) -> str:
     namesakes = {s.qualified for s in outline.symbols if s.name == found.first.name} - {found.first.qualified}
     if namesakes and found.first.qualified == found.first.name:
         parts.append(shortened(f"Also in this file: {', '.join(sorted(namesakes))}", 300))
-    return "\n".join(filter(None, [*parts, await trail(session, found.parsed, found.symbols[0])]))
+    return join_present("\n", *parts, await trail(session, found.parsed, found.symbols[0]))
 
 
 def _member_list(
@@ -210,10 +206,9 @@ def _member_list(
     summaries = cached_summaries(session, parsed)
     lines, shed = definition_lines(parsed.outline, [owner, *members], summaries, min(room, LARGE_CLASS / 2))
     shown = within(lines, room)
-    facts = [shed, f"{counted(len(lines) - len(shown), 'member')} past the reply limit" * (shown != lines)]
-    facts.append(MODEL_LEGEND * bool(summaries.symbols))
-    remarks = "".join(f"; {fact}" for fact in facts if fact)
-    return "\n".join([f"{heading} is large, so here are its members. Ask for them by name{remarks}.", *shown])
+    cut = f"{counted(len(lines) - len(shown), 'member')} past the reply limit" if shown != lines else ""
+    advice = join_present("; ", "Ask for them by name", shed, cut, MODEL_LEGEND if summaries.symbols else "")
+    return "\n".join([f"{heading} is large, so here are its members. {advice}.", *shown])
 
 
 def _numbered(source: Source, first: int, last: int, room: int) -> str:
@@ -227,7 +222,7 @@ def _numbered(source: Source, first: int, last: int, room: int) -> str:
 
 def _by_pattern(source: Source, name: str, room: int) -> str:
     try:
-        ranges = find_definitions(source.text, (split_name(name) or [name])[-1])[:5]
+        ranges = find_definitions(source.text, split_name(name)[-1])[:5]
     except Unparsable as reason:
         raise NotFound(f"{name} was not found in {source.path}: {reason}.") from None
     if not ranges:
@@ -239,7 +234,7 @@ def _by_pattern(source: Source, name: str, room: int) -> str:
 
 
 def _candidates(name: str, hits: list[tuple[str, Symbol]]) -> str:
-    hits.sort(key=lambda hit: (bool(re.search(r"(?i)(\b|_)(tests?|spec)(\b|_)", hit[0])), hit[1].parent >= 0))
+    hits.sort(key=lambda hit: (is_test(hit[0]), hit[1].parent >= 0))
     lines = [
         f"{path} L{symbol.first}-{symbol.last} {symbol.qualified}{shortened(symbol.parameters, 80)}"
         for path, symbol in hits[:MAX_CANDIDATES]
@@ -250,7 +245,7 @@ def _candidates(name: str, hits: list[tuple[str, Symbol]]) -> str:
 
 
 def _similar(name: str, outlines: Iterable[tuple[str, Outline]]) -> list[tuple[str, Symbol]]:
-    wanted = (split_name(name) or [name])[-1].lower()
+    wanted = split_name(name)[-1].lower()
     by_name: dict[str, tuple[str, Symbol]] = {}
     for path, outline in outlines:
         for symbol in outline.symbols:

@@ -7,6 +7,7 @@ from llmcache.engine.links.trail import used_by
 from llmcache.engine.outline_text import file_heading, render_outline
 from llmcache.engine.summaries.lookup import summaries_soon
 from llmcache.errors import Unparsable
+from llmcache.phrases import join_present
 from llmcache.text import counted
 from llmcache.workspace.source import Source
 
@@ -30,7 +31,7 @@ async def understand_file(session: Session, *, path: str) -> Reply:
     else:
         parts = [render_outline(source.path, parsed.outline, len(source.data), summaries, from_line), footer]
     data = {"path": source.path, "outline": parsed.outline, "summaries": summaries}
-    return Reply("\n".join(filter(None, parts)), data, [source])
+    return Reply(join_present("\n", *parts), data, [source])
 
 
 def _split_line(path: str) -> tuple[str, int]:

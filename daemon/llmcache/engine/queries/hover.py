@@ -11,7 +11,7 @@ from llmcache.engine.links.graph import Links, OpenFile, Reader
 from llmcache.engine.parsing import Parsed
 from llmcache.engine.queries.package import folder_doc
 from llmcache.engine.summaries.lookup import cached_summaries, folder_summary
-from llmcache.model import Symbol, Use
+from llmcache.model import FUNCTIONS, Symbol, Use
 from llmcache.search.definitions import Definition, Target, module_at
 from llmcache.search.terms import split_words
 from llmcache.text import counted
@@ -111,9 +111,9 @@ async def _here(reader: Reader, file: OpenFile, uses: Sequence[Use], target: Def
 
 def _elsewhere(links: Links, target: Definition, hovered: str) -> str:
     """Judging other files' uses takes too long, so this counts the files that could use it and name it."""
-    is_local = target.parent and target.parent.symbol.kind in ("function", "method")
+    is_local = target.parent and target.parent.symbol.kind in FUNCTIONS
     if is_local or target.symbol.kind == "section" or not split_words(target.symbol.name):
         return ""
     paths = links.audience(target.file, target.symbol.name) - {hovered}
-    examples = ", ".join(links.foremost(paths, EXAMPLES)) + ", …" * (len(paths) > EXAMPLES)
+    examples = ", ".join(links.foremost(paths, EXAMPLES)) + (", …" if len(paths) > EXAMPLES else "")
     return f"Named in {counted(len(paths), 'more file')}: {examples}" if examples else ""

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from llmcache.engine.core import Reply, Session
 from llmcache.engine.index import IndexedFile, WorkspaceIndex
 from llmcache.engine.links.graph import Links, caught_up, links_of
-from llmcache.engine.naming import naming
-from llmcache.engine.outline_text import MODEL_LEGEND, MODEL_MARK, shortened
+from llmcache.engine.outline_text import MODEL_LEGEND, MODEL_MARK
 from llmcache.engine.pacing import give_way
 from llmcache.engine.queries.file import understand_file
 from llmcache.engine.summaries.lookup import folder_summary, indexed_summaries
 from llmcache.errors import LlmcacheError
 from llmcache.model import Outline
+from llmcache.phrases import join_present, naming, shortened
 from llmcache.syntax.names import split_name
 from llmcache.text import counted
 from llmcache.workspace.roots import is_in_folder
@@ -71,8 +71,8 @@ async def understand_package(session: Session, *, path: str) -> Reply:
     entries = _entries(start, files, weights, sum(weights.values()) * SHARE_TO_OPEN)
     entries.sort(key=lambda entry: (-links.standing(entry.files[0]), -entry.weight, entry.path))
     others = _other_files(index, folder, files)
-    heading = (
-        f"{folder or '.'}/ ({counted(len(files), 'source file')}; {MODEL_LEGEND}){purpose and ': '}{purpose}"
+    heading = join_present(
+        ": ", f"{folder or '.'}/ ({counted(len(files), 'source file')}; {MODEL_LEGEND})", purpose
     )
     room = budget - len(heading) - len(notice) - 1
     for_others = min(sum(len(name) + 2 for name in others) + 30, budget // 15) if others else 0
@@ -84,7 +84,7 @@ async def understand_package(session: Session, *, path: str) -> Reply:
             lines.append(naming(label, names, room - kept - sum(map(len, lines)) - len(lines) - 1))
     if not any(f": {MODEL_MARK}" in line for line in [heading, *lines]):
         heading = heading.replace(f"; {MODEL_LEGEND}", "")
-    text = "\n".join(filter(None, [heading, *lines, notice]))
+    text = join_present("\n", heading, *lines, notice)
     return Reply(text, {"path": folder, "purpose": purpose, "files": files, "text": text})
 
 
@@ -121,15 +121,13 @@ def _entries(start: int, files: list[str], weights: dict[str, float], heavy: flo
         groups[name[: name.find("/", start) + 1] or name].append(name)
     entries = []
     for path, inside in groups.items():
-        # Squares, so that a hundred slight files do not outweigh one that matters.
-        entry = Entry(path, inside, math.hypot(*map(weights.__getitem__, inside)))
-        is_most = len(inside) > 20 and sum(map(weights.__getitem__, inside)) > heavy
+        own = [weights[name] for name in inside]
+        is_most = len(inside) > 20 and sum(own) > heavy
         if path.endswith("/") and (len(groups) == 1 or len(inside) == 1 or is_most):
-            entries += _entries(
-                len(path), inside, weights, max(heavy, sum(map(weights.__getitem__, inside)) * 0.6)
-            )
+            entries += _entries(len(path), inside, weights, max(heavy, sum(own) * 0.6))
         else:
-            entries.append(entry)
+            # Squares, so that a hundred slight files do not outweigh one that matters.
+            entries.append(Entry(path, inside, math.hypot(*own)))
     return entries
 
 
@@ -169,9 +167,9 @@ async def _line(session: Session, entry: Entry) -> str:
         summary = indexed_summaries(session, entry.path).file
         facts, note = counted(outline.lines, "line"), MODEL_MARK + summary if summary else outline.doc
         names, shown = _main_names(outline), NAMES_PER_LINE
-    contents = f"[{', '.join(names[:shown])}{', …' * (len(names) > shown)}]" if names else ""
-    about = " ".join(filter(None, [shortened(note, LONGEST_NOTE), contents]))
-    return f"{entry.path} ({facts}){about and ': '}{about}"
+    contents = ", ".join([*names[:shown], "…"] if len(names) > shown else names)
+    about = join_present(" ", shortened(note, LONGEST_NOTE), f"[{contents}]" if names else "")
+    return join_present(": ", f"{entry.path} ({facts})", about)
 
 
 def _main_names(outline: Outline) -> list[str]:
@@ -184,15 +182,13 @@ def _main_names(outline: Outline) -> list[str]:
             outermost.add(number)
         elif symbol.parent in outermost:
             is_apart = symbol.kind == "method" and symbol.parent < 0
-            lengths[split_name(symbol.qualified)[0] if is_apart else symbol.name] += (
-                symbol.last - symbol.first + 1
-            )
+            lengths[split_name(symbol.qualified)[0] if is_apart else symbol.name] += symbol.length
     hidden = {symbol.name for symbol in symbols if symbol.private and symbol.parent in outermost}
     names = [name for name, _ in lengths.most_common() if name not in hidden] or list(lengths)
     if len(names) == 1:  # A file's one class has the file's name, and its methods say more.
         members = [each for each in symbols if each.parent not in outermost and not each.private]
         members = [each for each in members if each.kind == "method" and each.name != names[0]]
-        names += [f".{each.name}" for each in sorted(members, key=lambda each: each.first - each.last)]
+        names += [f".{each.name}" for each in sorted(members, key=lambda each: -each.length)]
     return [shortened(name, 40) for name in dict.fromkeys(names)]
 
 

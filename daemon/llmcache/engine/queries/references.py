@@ -8,10 +8,9 @@ from itertools import groupby
 from llmcache.engine.core import Reply, Session
 from llmcache.engine.links.finder import Finder, Reference
 from llmcache.engine.links.graph import Reader, caught_up, files_defining, links_of
-from llmcache.engine.naming import naming
-from llmcache.engine.outline_text import within
 from llmcache.engine.queries.detail import Ambiguous, Scope, matching
 from llmcache.errors import LlmcacheError, NotFound
+from llmcache.phrases import join_present, naming, within
 from llmcache.search.definitions import Definition, File, sole
 from llmcache.search.resolution import MAX_DEFINERS
 from llmcache.syntax.names import split_name
@@ -38,7 +37,7 @@ async def find_references(session: Session, *, symbol: str, path: str = "") -> R
     notice = await caught_up(session) if scope.source else scope.notice
     reader = Reader(session)
     place, target, missing = "", None, None
-    for attempt in (scope, Scope(session, ""))[: 1 + bool(scope.path)]:
+    for attempt in [scope, Scope(session, "")] if scope.path else [scope]:
         try:
             target, missing = await _definition(reader, attempt, symbol), None
             break
@@ -57,7 +56,7 @@ async def find_references(session: Session, *, symbol: str, path: str = "") -> R
         )
     else:
         heading = f"{symbol} (no definition is indexed: it may be a field, or a library's)"
-    lines = [heading + f"; only its uses in {place}" * bool(place), *_listing(references)]
+    lines = [f"{heading}; only its uses in {place}" if place else heading, *_listing(references)]
     if finder.others:
         lines.append(f"Left out: {counted(finder.others, 'use')} of other definitions with this name.")
     for label, paths in (
@@ -72,7 +71,7 @@ async def find_references(session: Session, *, symbol: str, path: str = "") -> R
         )
     definition = target and {"path": target.file.path, "symbol": target.symbol}
     data = {"definition": definition, "references": references, "complete": not (unexamined or notice)}
-    return Reply("\n".join(filter(None, [*lines, notice])), data)
+    return Reply(join_present("\n", *lines, notice), data)
 
 
 async def _definition(reader: Reader, scope: Scope, symbol: str) -> Definition | None:
@@ -152,7 +151,7 @@ def _section(title: str, references: list[Reference], room: int) -> list[str]:
             ranked.append((each.role == "import", (numbers[each.path] - 1) // 3, each))
         chosen, paths, room = set(), set(), room - ROOM_FOR_FILES
         for *_, each in sorted(ranked, key=lambda entry: entry[:2]):
-            room -= len(_line(each)) + 1 + (len(each.path) + 1) * (each.path not in paths)
+            room -= len(_line(each)) + 1 + (0 if each.path in paths else len(each.path) + 1)
             if room < 0:
                 break
             chosen.add(id(each))
@@ -178,4 +177,4 @@ def _lines(references: list[Reference]) -> list[str]:
 def _line(reference: Reference) -> str:
     if reference.role == "import":
         return f"  L{reference.line} import"
-    return f"  L{reference.line}{reference.inside and ' '}{reference.inside}: {reference.text}"
+    return join_present(" ", f"  L{reference.line}", reference.inside) + f": {reference.text}"

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from llmcache.engine.core import Reply, Session
-from llmcache.engine.outline_text import LONGEST_NOTE, MODEL_LEGEND, MODEL_MARK, note_of, shortened
+from llmcache.engine.outline_text import LONGEST_NOTE, MODEL_LEGEND, MODEL_MARK, note_of
 from llmcache.engine.parsing import Parsed
 from llmcache.engine.queries.answers import remembered
 from llmcache.engine.summaries.lookup import catch_up, indexed_summaries
 from llmcache.errors import LlmcacheError
 from llmcache.model import Summaries, Symbol
+from llmcache.phrases import join_present, shortened
 from llmcache.search.index import File
 from llmcache.search.matches import OUTSIDE, Match, excerpt, find_matches, lines_by_worth
 from llmcache.search.query import MAX_CHARACTERS, Query, parse_query
@@ -75,9 +76,7 @@ async def find_code(session: Session, query: str, path: str, limit: int) -> tupl
         raise LlmcacheError(f"limit is the number of files to show: give 1 to {MAX_FILES}.")
     asked, limit = parse_query(query), min(limit, MAX_FILES)
     workspace_index = session.index
-    folder = await session.admit(path) if path else ""
-    if not os.path.exists(os.path.join(session.root, folder)):
-        raise workspace_index.workspace.not_found(folder)
+    folder = await session.existing(path)
     unfinished = await workspace_index.fresh()
     await catch_up(session)
     ranking = rank(await workspace_index.search_index(), asked, limit, folder)
@@ -190,17 +189,17 @@ def _render(results: Results) -> str:
     for file in results.files:
         lines += [_heading(file), *(line for hit in file.hits for line in _hit_lines(hit))]
     notes = [note for file in results.files for note in (file.note, *(hit.note for hit in file.hits))]
-    legend = [f"{MODEL_LEGEND}."] * any(note.startswith(MODEL_MARK) for note in notes)
-    return "\n".join(filter(None, [results.remembered, *lines, " ".join([*results.notices, *legend])]))
+    legend = f"{MODEL_LEGEND}." if any(note.startswith(MODEL_MARK) for note in notes) else ""
+    return join_present("\n", results.remembered, *lines, join_present(" ", *results.notices, legend))
 
 
 def _heading(file: FoundFile) -> str:
     role = "" if file.role == "source" else f" ({file.role})"
-    return f"{file.path}{role}{file.note and ': '}{file.note}"
+    return join_present(": ", file.path + role, file.note)
 
 
 def _hit_lines(hit: Hit) -> list[str]:
     if not hit.symbol:
         return [f"  {hit.line}: {hit.text}"]
-    definition = f"  L{hit.first}-{hit.last} {hit.signature}{hit.note and ': '}{hit.note}"
+    definition = join_present(": ", f"  L{hit.first}-{hit.last} {hit.signature}", hit.note)
     return [definition, f"    {hit.line}: {hit.text}"] if hit.text else [definition]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
+from cachetools import LRUCache
 from msgspec import msgpack
 
 from llmcache.engine.core import Engine, Part
@@ -87,14 +88,12 @@ class Library(Part):
         self.hits: Counter[bytes] = Counter()
         """Not yet on the shelf."""
         self._reuse = Day()
-        self._recent: dict[tuple[str | None, bytes], Version] = {}
+        self._recent: LRUCache[tuple[str | None, bytes], Version] = LRUCache(REMEMBERED_VERSIONS)
         self._catalogues: WeakKeyDictionary[WorkspaceIndex, Catalogue] = WeakKeyDictionary()
 
     def version(self, parsed: Parsed) -> Version:
         source = parsed.source
         if (version := self._recent.get(identity := (source.language, source.digest))) is None:
-            if len(self._recent) >= REMEMBERED_VERSIONS:
-                del self._recent[next(iter(self._recent))]
             keys = keys_of(source.language or "", source.lines, parsed.outline)
             version = self._recent[identity] = Version(keys)
         self._look_up(version, self.shelf.revision())

@@ -2,11 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from llmcache.engine.core import Engine, Reply, Session
+from llmcache.engine.core import Reply, Session
 from llmcache.engine.links.graph import links_of
 from llmcache.engine.outline_text import NO_SUMMARIES, file_heading
 from llmcache.engine.parsing import Parsed
@@ -17,11 +17,8 @@ from llmcache.errors import LlmcacheError
 from llmcache.model import Summaries
 from llmcache.prices import money
 from llmcache.summaries.consent import EVERYWHERE
-from llmcache.summaries.ledger import Day
+from llmcache.tasks import detached
 from llmcache.workspace.roots import is_in_folder
-
-# The event loop holds tasks only weakly.
-_unfinished: set[asyncio.Task[None]] = set()
 
 
 @dataclass
@@ -122,18 +119,9 @@ async def summaries_status(session: Session) -> Reply:
         how = f"on, with {terms.model} at {terms.provider.endpoint}" if terms else "off"
         lines.append(f"  {'Every workspace' if folder == EVERYWHERE else folder}: {how}")
     state.trouble = state.trouble or writer.trouble
-    return Reply("\n".join(lines + [f"  {state.trouble}"] * bool(state.trouble)), asdict(state))
-
-
-async def spending(engine: Engine) -> dict[str, Day]:
-    """By day, with the latest hits."""
-    library = engine.part(Library)
-    await asyncio.to_thread(library.write_down_hits)
-    return library.ledger.days()
-
-
-def listeners(engine: Engine) -> list[Callable[[str], None]]:
-    return engine.part(Library).listeners
+    if state.trouble:
+        lines.append(f"  {state.trouble}")
+    return Reply("\n".join(lines), asdict(state))
 
 
 def _is_on(session: Session, path: str) -> bool:
@@ -143,10 +131,5 @@ def _is_on(session: Session, path: str) -> bool:
 
 
 async def _wait_briefly(session: Session, work: Coroutine[object, object, None]) -> None:
-    async def finish() -> None:
-        with suppress(LlmcacheError):  # `status` reports it
-            await work
-
-    _unfinished.add(task := asyncio.create_task(finish()))
-    task.add_done_callback(_unfinished.discard)
-    await asyncio.wait([task], timeout=session.engine.config.summary_wait_seconds)
+    """If it fails, `status` says why."""
+    await asyncio.wait([detached(work)], timeout=session.engine.config.summary_wait_seconds)

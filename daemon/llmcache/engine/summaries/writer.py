@@ -8,7 +8,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from llmcache.engine.core import Engine, Part
 from llmcache.engine.index import WorkspaceIndex
@@ -25,6 +25,7 @@ from llmcache.summaries.ledger import Day
 from llmcache.summaries.prompts import Request, Unusable
 from llmcache.summaries.providers import Provider
 from llmcache.summaries.shelf import Entry
+from llmcache.tasks import Chore, detached
 from llmcache.workers import Worker
 from llmcache.workspace.git import git
 from llmcache.workspace.roots import is_repository
@@ -69,7 +70,7 @@ class Writer(Part):
         self._caller = Caller(self._library.ledger)
         self._paused: dict[Provider | bytes, tuple[float, LlmcacheError]] = {}
         self._unusable = 0
-        self._following: asyncio.Task[None] | None = None
+        self._following = Chore(self._follow_changes)
 
     def terms(self, path: str, order: Order) -> Terms:
         """For an absolute path. Raises unless it may be sent now."""
@@ -126,13 +127,10 @@ class Writer(Part):
         path = os.path.normpath(os.path.join(root, folder))
         # A summary of a part that is off, or that has another provider, must not be sent with the rest.
         grant = self.consent.get().grant
-        if key and all(grant(os.path.join(root, member)) == grant(path) for member in members):
-
-            async def buy() -> None:
-                await self._buy(prompts.folder_request(texts), Keys(key), path, order)
-
-            if not self._library.shelf.get([key]):
-                await self._once(key, root, path, order, buy)
+        is_uniform = all(grant(os.path.join(root, member)) == grant(path) for member in members)
+        if key and is_uniform and not self._library.shelf.get([key]):
+            buy = partial(self._buy, prompts.folder_request(texts), Keys(key), path, order)
+            await self._once(key, root, path, order, buy)
 
     def missing(self, parsed: Parsed) -> tuple[Summaries, list[int]]:
         """What a request may rely on, and the symbols that it should ask about."""
@@ -148,8 +146,7 @@ class Writer(Part):
             # The first index reports every file, and only `llmcache index` buys them all.
             if index.complete and self.engine.config.watch and self.consent.get().reaches(root):
                 self.changed.update(((root, path), time.monotonic()) for path in filter(is_own, paths))
-                if not self._following or self._following.done():
-                    self._following = asyncio.create_task(self._follow_changes())
+                self._following.start()
 
     def is_busy(self) -> bool:
         return bool(self.jobs)
@@ -181,8 +178,7 @@ class Writer(Part):
         if key not in self.jobs:
             self._raise_if_paused(key)
             provider = self.terms(path, order).provider
-            job = self.jobs[key] = asyncio.create_task(self._run(key, root, path, provider, buy))
-            job.add_done_callback(lambda _: job.cancelled() or job.exception())
+            self.jobs[key] = detached(self._run(key, root, path, provider, buy))
         await asyncio.shield(self.jobs[key])
 
     async def _run(
@@ -214,10 +210,8 @@ class Writer(Part):
         if isinstance(error, StoreError):  # nothing more is bought that cannot be kept
             error = ProviderFailed(str(error))
         if isinstance(error, ProviderFailed):
-            self._paused[provider] = (
-                time.monotonic() + max(PROVIDER_PAUSE_SECONDS, error.retry_after),
-                error,
-            )
+            pause = max(PROVIDER_PAUSE_SECONDS, error.retry_after)
+            self._paused[provider] = (time.monotonic() + pause, error)
         if self.trouble != str(error):
             self.trouble = str(error)
             log.warning("%s", error)

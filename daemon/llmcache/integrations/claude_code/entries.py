@@ -112,7 +112,7 @@ def with_block(data: bytes) -> bytes:
     block = BLOCK.replace(b"\n", line_end)
     if found := _BLOCK.search(data):
         return data[: found.start()] + found[0][: found[0].index(b"<")] + block + data[found.end() :]
-    return data + line_end * bool(data) + block
+    return data + line_end + block if data else block
 
 
 def without_block(data: bytes) -> bytes:

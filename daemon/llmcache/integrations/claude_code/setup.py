@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -16,6 +15,7 @@ from llmcache.integrations.claude_code import entries
 from llmcache.integrations.claude_code.entries import edited_json, parsed
 from llmcache.workspace.denied import config_folders_file, recorded_config_folders
 from llmcache.workspace.roots import home_folder, root_of
+from llmcache.workspace.small_files import write_atomically
 
 ABSENT = ".absent"
 
@@ -46,7 +46,9 @@ def install(project: str | None, *, hooks: bool = True, dry_run: bool = False) -
         with _explained(path):
             _keep_original(path)
             # Read again at the last moment, as a running Claude Code rewrites its own files.
-            _write(path, edit(_read(path), _read(_original(path))), mode=0o644 if project else 0o600)
+            write_atomically(
+                path, edit(_read(path), _read(_original(path))), mode=0o644 if project else 0o600
+            )
     if not dry_run:
         record_config_folder()
     return [f"{'Would set' if dry_run else 'Set'} {what} in {path}" for path, what, _ in changes]
@@ -64,7 +66,7 @@ def uninstall(project: str | None, *, dry_run: bool = False) -> list[str]:
         with _explained(path):
             data = edit(_read(path), _read(_original(path)))
             if data or _original(path).exists():
-                _write(path, data, mode=0o600)
+                write_atomically(path, data)
             else:
                 path.resolve().unlink()
     folder = files.settings.parent
@@ -98,7 +100,7 @@ def check_setup(folder: str) -> list[str]:
     if command is None:
         return ["Claude Code: not set up. Run `llmcache install`."]
     in_project = project != user and entries.NAME in shared.get("mcpServers", {})
-    fix = f"Run `llmcache install{' --project' * in_project}`."
+    fix = "Run `llmcache install --project`." if in_project else "Run `llmcache install`."
     problems = {
         f"Its server command, {command}, does not exist. {fix}": not shutil.which(command),
         f"It will ask before each use of llmcache's tools. {fix}": not any(
@@ -125,7 +127,7 @@ def record_config_folder() -> None:
     if _unrecorded_config_folder():
         folders = [*recorded_config_folders(), _config_folder()]
         with _explained(Path(config_folders_file())):
-            _write(Path(config_folders_file()), os.fsencode("\n".join(folders)), mode=0o600)
+            write_atomically(Path(config_folders_file()), os.fsencode("\n".join(folders)))
 
 
 def _files(project: str | None) -> Files:
@@ -163,9 +165,9 @@ def _changes(edits: list[tuple[Path, str, Edit]]) -> list[tuple[Path, str, Edit]
 
 def _keep_original(path: Path) -> None:
     if not path.parent.exists():
-        _write(_original(path.parent, ABSENT), b"", mode=0o600)
+        write_atomically(_original(path.parent, ABSENT), b"")
     if not _original(path).exists() and not _original(path, ABSENT).exists():
-        _write(_original(path, "" if path.exists() else ABSENT), _read(path), mode=0o600)
+        write_atomically(_original(path, "" if path.exists() else ABSENT), _read(path))
 
 
 def _original(path: Path, suffix: str = "") -> Path:
@@ -181,19 +183,6 @@ def _json(path: Path) -> entries.Json:
 
 def _read(path: Path) -> bytes:
     return path.read_bytes() if path.exists() else b""
-
-
-def _write(path: Path, data: bytes, *, mode: int) -> None:
-    """Atomically, through any link. `mode` is for a new file."""
-    path = path.resolve()
-    path.parent.mkdir(mode=0o700 if mode == 0o600 else 0o777, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".llmcache-") as folder:
-        with open(temporary := Path(folder, path.name), "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fchmod(file.fileno(), path.stat().st_mode if path.exists() else mode)
-            os.fsync(file.fileno())
-        temporary.replace(path)
 
 
 @contextmanager

@@ -56,25 +56,8 @@ def serve(
             aclosing(Upstream(settings.openai_url, anthropic=False, timeout=settings.timeout)) as openai,
         ):
             proxy = Proxy(cache, anthropic, openai, settings.policy)
-            server = uvicorn.Server(
-                uvicorn.Config(
-                    Guard(
-                        _application(settings.config, cache, proxy),
-                        hosts=settings.hosts,
-                        token=settings.token,
-                    ),
-                    ws="none",
-                    lifespan="off",
-                    log_config=None,
-                    # Some gateways take their key in the query.
-                    access_log=False,
-                    proxy_headers=False,
-                    server_header=False,
-                    date_header=False,
-                    timeout_keep_alive=KEEP_ALIVE_SECONDS,
-                    timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-                )
-            )
+            application = _application(settings.config, cache, proxy)
+            server = _server(Guard(application, hosts=settings.hosts, token=settings.token))
             # uvicorn raises the signal again once it has stopped, which would skip the closing here.
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, server.handle_exit)
@@ -89,6 +72,23 @@ def serve(
 
 def labelled(counts: Mapping[str, int]) -> dict[str, str]:
     return {name.replace("_", " "): f"{count:,}" for name, count in counts.items()}
+
+
+def _server(application: Guard) -> uvicorn.Server:
+    config = uvicorn.Config(
+        application,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        # Some gateways take their key in the query.
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        date_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    return uvicorn.Server(config)
 
 
 def _is_news(record: logging.LogRecord) -> bool:

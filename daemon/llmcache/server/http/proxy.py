@@ -8,13 +8,15 @@ from collections.abc import AsyncIterator
 from typing import Any, NamedTuple
 
 import msgspec
+from cachetools import LRUCache
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from llmcache.answers import Cache
-from llmcache.answers.chat import MAX_REWORDED_CHARACTERS, chat_query
+from llmcache.answers.chat import chat_query
 from llmcache.answers.contract import Options
+from llmcache.answers.entries import MAX_QUESTION
 from llmcache.server.http.failures import read_body
 from llmcache.server.http.flight import Flight
 from llmcache.server.http.replies import Reply
@@ -52,7 +54,7 @@ class Proxy:
         self._anthropic = anthropic
         self._openai = openai
         self._policy = policy
-        self._parsed: dict[bytes, Query] = {}
+        self._parsed: LRUCache[bytes, Query] = LRUCache(PARSED_REQUESTS)
         self._flights: dict[str, Flight] = {}
         self._storing: dict[asyncio.Task[None], Query] = {}
         outcomes = ("would_hit",) if policy.measure else ("hit", "shared")
@@ -117,9 +119,7 @@ class Proxy:
         if query := self._parsed.get(fingerprint):
             return query
         query = _parse(body, envelope, options, semantic=self._policy.semantic)
-        if query and len(query[0]) <= MAX_REWORDED_CHARACTERS:
-            if len(self._parsed) >= PARSED_REQUESTS:
-                self._parsed.clear()
+        if query and len(query[0]) <= MAX_QUESTION:
             self._parsed[fingerprint] = query
         return query
 

@@ -13,10 +13,9 @@ from lsprotocol import types
 from llmcache.engine.core import Engine, Session
 from llmcache.engine.edits import Analysis, analyse
 from llmcache.engine.queries.symbols import Names
-from llmcache.errors import Refused
 from llmcache.syntax.languages import language_for_shebang
 from llmcache.workspace.roots import is_within
-from llmcache.workspace.source import MAX_FILE_BYTES, Source, language_of
+from llmcache.workspace.source import MAX_FILE_BYTES, Source, language_of, too_large
 
 # For each position encoding: its codec, and the bytes in a code unit.
 ENCODINGS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -72,7 +71,7 @@ class Document:
         language = language or language_for_shebang(self.text[:200].partition("\n")[0])
         source = Source.unsaved(path, self.text[: 2 * MAX_FILE_BYTES], language)
         if len(source.data) > MAX_FILE_BYTES:
-            raise Refused(path, f"it is over the limit of {MAX_FILE_BYTES >> 20} MB")
+            raise too_large(path)
         indexed = session.index.files.get(path)
         source.saved = indexed is not None and indexed.digest == source.digest
         return source
@@ -85,12 +84,12 @@ class Positions:
         self._lines = source.lines
         self._codec, self._width = ENCODINGS[encoding]
         # A byte order mark that the client sent takes room in its first line, and none in ours.
-        self._mark = self._units("\ufeff") * has_mark
+        self._mark = self._units("\ufeff") if has_mark else 0
 
     def pointed_at(self, position: types.Position) -> tuple[int, int]:
         """A line and a column. A position lies between characters, so that at a name's end means the name."""
         text = self._line(position.line + 1)
-        units = max(0, position.character - self._mark * (position.line == 0))
+        units = max(0, position.character - (self._mark if position.line == 0 else 0))
         column = len(text.encode(self._codec)[: units * self._width].decode(self._codec, "ignore"))
         return position.line + 1, column - bool(_END_OF_NAME.match(text, column))
 
@@ -102,7 +101,7 @@ class Positions:
         text = self._line(line)
         column = len(text) if column is None else min(column, len(text))
         units = column if text.isascii() else self._units(text[:column])
-        return types.Position(line - 1, units + self._mark * (line == 1))
+        return types.Position(line - 1, units + (self._mark if line == 1 else 0))
 
     def _line(self, line: int) -> str:
         return self._lines[line - 1] if line <= len(self._lines) else ""

@@ -11,7 +11,7 @@ from lsprotocol import types
 from llmcache import __version__
 from llmcache.engine.core import Engine
 from llmcache.engine.parsing import Parsed
-from llmcache.engine.summaries.lookup import listeners
+from llmcache.engine.summaries.library import Library
 from llmcache.errors import LlmcacheError
 from llmcache.model import Use
 from llmcache.server.lsp.connection import Connection, Handler
@@ -50,7 +50,7 @@ class Editor:
         self._tasks: set[asyncio.Task[object]] = set()
         self._stirred = asyncio.Event()
         self._has_stale_lenses = False
-        listeners(engine).append(self._lenses_changed)
+        engine.part(Library).listeners.append(self._lenses_changed)
 
     def handlers(self) -> dict[str, Handler]:
         return {
@@ -89,7 +89,7 @@ class Editor:
         self._connection.notify(types.WINDOW_LOG_MESSAGE, {"type": types.MessageType.Log, "message": message})
 
     def close(self) -> None:
-        listeners(self._engine).remove(self._lenses_changed)
+        self._engine.part(Library).listeners.remove(self._lenses_changed)
         self._shutdown(None)
         self._open_folders([])
 

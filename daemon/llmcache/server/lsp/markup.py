@@ -3,6 +3,7 @@
 import re
 
 from llmcache.engine.queries.hover import Hover
+from llmcache.phrases import join_present
 
 MODEL_WRITTEN = "(model-written)"
 
@@ -32,7 +33,7 @@ def hover_text(found: Hover, *, markdown: bool, signature_language: str | None, 
     place = f"[{place}]({link})" if link and markdown else place
     blocks.append(f"{place} · {about_file}" if symbol and about_file else place)
     blocks.append(prose(found.usage))
-    return "\n\n".join(filter(None, blocks))
+    return join_present("\n\n", *blocks)
 
 
 def escaped(text: str) -> str:

@@ -1,0 +1,40 @@
+"""Pieces of a reply, fitted to their room."""
+
+from collections.abc import Iterable, Sequence
+
+
+def join_present(separator: str, *parts: str) -> str:
+    """Leaves out the empty ones."""
+    return separator.join(filter(None, parts))
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def window(text: str, start: int, width: int) -> str:
+    """A part of a text, with a mark at each end that was cut."""
+    return (
+        ("…" if start > 0 else "") + text[start : start + width] + ("…" if start + width < len(text) else "")
+    )
+
+
+def within(pieces: Iterable[str], room: float, gap: int = 1) -> list[str]:
+    """The first pieces that together fit `room` characters, each with a separator as long as `gap`."""
+    taken = []
+    for piece in pieces:
+        room -= len(piece) + gap
+        if room < 0:
+            break
+        taken.append(piece)
+    return taken
+
+
+def naming(label: str, names: Sequence[str], room: int, total: int | None = None) -> str:
+    """`Label: a, b and 12 more`. `total` is for names that are only the first of many."""
+    total = len(names) if total is None else total
+    shown = within(names, room - len(f"{label}: and {total:,} more"), gap=2)
+    if not shown:
+        return f"{label}: {total:,} in all"
+    rest = f" and {total - len(shown):,} more" if total > len(shown) else ""
+    return f"{label}: {', '.join(shown)}{rest}"

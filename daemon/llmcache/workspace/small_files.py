@@ -1,0 +1,53 @@
+"""Settings and the like: files that are read and written whole, and may not be there."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from llmcache.workspace.stamps import UNPROVEN, stamp_of
+
+Value = TypeVar("Value")
+
+
+class Derived(Generic[Value]):
+    """A value made from a small file's bytes, made again only when they change. No file is empty."""
+
+    def __init__(self, path: str, derive: Callable[[bytes], Value]) -> None:
+        self.path = path
+        self._derive = derive
+        self._stamp = UNPROVEN
+        self._made: tuple[bytes, Value] | None = None
+
+    def get(self) -> Value:
+        stamp = stamp_of(self.path)
+        if self._made is None or stamp != self._stamp or stamp == UNPROVEN:
+            data = read_if_there(self.path)
+            if self._made is None or data != self._made[0]:
+                self._made = (data, self._derive(data))
+            self._stamp = stamp
+        return self._made[1]
+
+
+def read_if_there(path: str) -> bytes:
+    if not os.path.isfile(path):
+        return b""
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
+    """Through any link, and on the disk when it returns. `mode` is for a new file."""
+    path = path.resolve()
+    path.parent.mkdir(mode=0o700 if mode == 0o600 else 0o777, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".llmcache-") as folder:
+        with open(temporary := Path(folder, path.name), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fchmod(file.fileno(), path.stat().st_mode if path.exists() else mode)
+            os.fsync(file.fileno())
+        temporary.replace(path)
