@@ -1,9 +1,11 @@
 """The front end for Claude Code and other MCP clients."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
-from typing import Any, Literal, cast
+from functools import partial
+from typing import Any, Literal, TypeVar, cast
 
 import anyio
 import mcp_types as types
@@ -20,6 +22,8 @@ from llmcache.server.calls import arguments_type, call
 from llmcache.server.tools import INSTRUCTIONS, PROMPTS, TOOLS, Tool
 from llmcache.text import sendable
 
+Page = TypeVar("Page")
+
 
 async def serve(
     engine: Engine, folder: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
@@ -27,29 +31,24 @@ async def serve(
     session = Session(engine, folder)
     _ = session.index  # starts indexing before the first question
     record_connection(session, _ALWAYS_LOADED_CHARACTERS)
-    shortcut = _Shortcut(session, writer)
-    server = _server_for(session, shortcut)
-    stream = cast("anyio.AsyncFile[str]", _Lines(reader, writer, shortcut))
+    connection = _Connection(session, reader, writer)
+    server = _server_for(session, connection)
+    stream = cast("anyio.AsyncFile[str]", connection)
     try:
         async with stdio_server(stream, stream) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
     finally:
-        await shortcut.close()
+        await connection.close()
         session.close()
 
 
-def _server_for(session: Session, shortcut: "_Shortcut") -> Server[Any]:
-    async def list_tools(*_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=_DEFINITIONS)
+def _server_for(session: Session, connection: "_Connection") -> Server[Any]:
 
     async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         meta = dict(request.meta or {})
-        shortcut.open_for(meta, server.server_info_stamp)
+        connection.accept(meta, server.server_info_stamp)
         text, failed = await _use(_named(TOOLS, request.name), session, request.arguments or {}, meta)
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
-
-    async def list_prompts(*_: object) -> types.ListPromptsResult:
-        return types.ListPromptsResult(prompts=[_prompt_definition(prompt) for prompt in PROMPTS])
 
     async def get_prompt(_: object, request: types.GetPromptRequestParams) -> types.GetPromptResult:
         text, failed = await _use(_named(PROMPTS, request.name), session, request.arguments or {}, {})
@@ -62,13 +61,19 @@ def _server_for(session: Session, shortcut: "_Shortcut") -> Server[Any]:
         "llmcache",
         version=__version__,
         instructions=INSTRUCTIONS,
-        on_list_tools=list_tools,
+        on_list_tools=partial(_only_page, types.ListToolsResult(tools=_DEFINITIONS)),
         on_call_tool=call_tool,
-        on_list_prompts=list_prompts,
+        on_list_prompts=partial(_only_page, types.ListPromptsResult(prompts=_PROMPT_DEFINITIONS)),
         on_get_prompt=get_prompt,
     )
     server.middleware.clear()  # tracing, which nothing here collects
     return server
+
+
+async def _only_page(page: Page, _: object, request: types.PaginatedRequestParams | None) -> Page:
+    if request and request.cursor:
+        raise MCPError(types.INVALID_PARAMS, "This list has one page. Ask without a cursor.")
+    return page
 
 
 async def _use(tool: Tool, session: Session, arguments: object, meta: dict[str, Any]) -> tuple[str, bool]:
@@ -121,6 +126,7 @@ def _prompt_definition(prompt: Tool) -> types.Prompt:
 
 
 _DEFINITIONS = [_definition(tool) for tool in TOOLS if tool.listed]
+_PROMPT_DEFINITIONS = [_prompt_definition(prompt) for prompt in PROMPTS]
 _ALWAYS_LOADED_CHARACTERS = len(INSTRUCTIONS) + sum(
     len(tool.model_dump_json(include={"name", "description", "input_schema"}))
     for tool in _DEFINITIONS
@@ -134,73 +140,46 @@ class _QuickParams(msgspec.Struct, forbid_unknown_fields=True):
     meta: dict[str, Any] = msgspec.field(name="_meta", default_factory=dict)
 
 
-class _QuickCall(msgspec.Struct):
+class _QuickCall(msgspec.Struct, tag_field="method", tag="tools/call"):
     jsonrpc: Literal["2.0"]
     id: int | str
-    method: Literal["tools/call"]
     params: _QuickParams
 
 
-class _Shortcut:
-    """Answers the two tools that the SDK's dispatch slows the most, once it has let one call through.
+class _Cancellation(msgspec.Struct, tag_field="method", tag="notifications/cancelled"):
+    params: dict[str, Any]
 
-    Neither runs long, so they ignore cancellation, as the protocol allows. Anything unusual goes to the SDK.
+
+class _Connection:
+    """A socket, in the shape of the text file that the SDK's stdio transport reads and writes.
+
+    It answers the two tools that the SDK's dispatch slows the most, once the SDK has let through a call with
+    the same version and capabilities. It also refuses the lines that the SDK would leave unanswered.
     """
 
-    _decode = msgspec.json.Decoder(_QuickCall).decode
+    _decode = msgspec.json.Decoder(_QuickCall | _Cancellation).decode
 
-    def __init__(self, session: Session, writer: asyncio.StreamWriter) -> None:
-        self._session, self._writer = session, writer
-        self._version: object = None
-        self._envelope: dict[str, Any] | None = None
-        self._running: set[asyncio.Task[None]] = set()
+    def __init__(self, session: Session, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._session, self._reader, self._writer = session, reader, writer
+        self._accepted: dict[str, Any] | None = None
+        self._envelope: dict[str, Any] = {}
+        self._running: dict[asyncio.Task[None], int | str] = {}
 
-    def open_for(self, meta: dict[str, Any], server_info: dict[str, Any]) -> None:
+    def accept(self, meta: dict[str, Any], server_info: dict[str, Any]) -> None:
         """Since 2026, each request names its version, and each result its server."""
-        self._version = meta.get(types.PROTOCOL_VERSION_META_KEY)
+        self._accepted = _reserved(meta)
         modern = {"resultType": "complete", "_meta": {types.SERVER_INFO_META_KEY: server_info}}
-        self._envelope = modern if self._version else {}
-
-    def takes(self, line: bytes) -> bool:
-        try:
-            request = self._decode(line)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            return False
-        version = request.params.meta.get(types.PROTOCOL_VERSION_META_KEY)
-        if self._envelope is None or version != self._version:
-            return False
-        self._running.add(task := asyncio.create_task(self._answer(request, self._envelope)))
-        task.add_done_callback(self._running.discard)
-        return True
-
-    async def close(self) -> None:
-        for task in self._running:
-            task.cancel()
-        await asyncio.gather(*self._running, return_exceptions=True)
-
-    async def _answer(self, request: _QuickCall, envelope: dict[str, Any]) -> None:
-        params = request.params
-        text, failed = await _use(_named(TOOLS, params.name), self._session, params.arguments, params.meta)
-        result = {"content": [{"type": "text", "text": text}], "isError": failed, **envelope}
-        if not self._writer.is_closing():
-            self._writer.write(
-                msgspec.json.encode({"jsonrpc": "2.0", "id": request.id, "result": result}) + b"\n"
-            )
-
-
-class _Lines:
-    """A connection, in the shape of the text file that the SDK's stdio transport reads and writes."""
-
-    def __init__(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, shortcut: _Shortcut
-    ) -> None:
-        self._reader, self._writer, self._shortcut = reader, writer, shortcut
+        self._envelope = modern if types.PROTOCOL_VERSION_META_KEY in meta else {}
 
     async def __aiter__(self) -> AsyncIterator[str]:
         with suppress(ConnectionError, ValueError):
             async for line in self._reader:
-                if not self._shortcut.takes(line):
-                    yield line.decode(errors="replace")
+                if self._takes(line):
+                    continue
+                if refusal := _refusal(text := line.decode(errors="replace")):
+                    await self._reply(None, error=refusal)
+                else:
+                    yield text
 
     async def write(self, text: str) -> None:
         if not self._writer.is_closing():
@@ -209,3 +188,49 @@ class _Lines:
     async def flush(self) -> None:
         with suppress(ConnectionError):
             await self._writer.drain()
+
+    async def close(self) -> None:
+        for task in self._running:
+            task.cancel()
+        await asyncio.gather(*self._running, return_exceptions=True)
+
+    def _takes(self, line: bytes) -> bool:
+        try:
+            message = self._decode(line)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            return False
+        if isinstance(message, _Cancellation):
+            for task, number in self._running.items():
+                if number == message.params.get("requestId"):
+                    task.cancel()
+            return False
+        meta = message.params.meta
+        if _reserved(meta) != self._accepted or type(meta.get("progressToken", 0)) not in (int, str):
+            return False
+        task = asyncio.create_task(self._answer(message.id, message.params))
+        self._running[task] = message.id
+        task.add_done_callback(self._running.pop)
+        return True
+
+    async def _answer(self, number: int | str, params: _QuickParams) -> None:
+        text, failed = await _use(_named(TOOLS, params.name), self._session, params.arguments, params.meta)
+        result = {"content": [{"type": "text", "text": text}], "isError": failed, **self._envelope}
+        await self._reply(number, result=result)
+
+    async def _reply(self, number: int | str | None, **outcome: object) -> None:
+        await self.write(msgspec.json.encode({"jsonrpc": "2.0", "id": number, **outcome}).decode() + "\n")
+
+
+def _reserved(meta: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in meta.items() if key.startswith("io.modelcontextprotocol/")}
+
+
+def _refusal(line: str) -> dict[str, object] | None:
+    try:
+        if not line.isspace() and not isinstance(json.loads(line), dict):
+            return {"code": types.INVALID_REQUEST, "message": "Send one object on each line, not a batch."}
+    except json.JSONDecodeError:
+        return {"code": types.PARSE_ERROR, "message": "That is not JSON. Send one object on each line."}
+    except (ValueError, RecursionError):
+        pass  # too deep or too long a number: the SDK refuses that, with the request's id
+    return None
