@@ -1,5 +1,6 @@
 """The conformance suite of `Storage` (to check another, add it to `opener`), then Redis alone."""
 
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -179,6 +180,64 @@ def test_a_dead_server_is_bypassed_until_it_returns(server, tmp_path, caplog, mo
         cache.delete_user("u")
     with redis_server.single(tmp_path, port=server.port):
         assert cache.set(QUESTION, "back")
+
+
+def test_a_stalled_node_of_a_cluster_is_bypassed(tmp_path, monkeypatch):
+    monkeypatch.setattr(answer_redis, "PAUSE_SECONDS", 1000)
+    keys = ["g/a", "g/b", "g/c", "g/d", "g/e", "g/f"]
+    with (
+        redis_server.cluster(tmp_path) as node,
+        closing(open_storage(f"{node.url}?socket_timeout=0.3", tmp_path)) as storage,
+    ):
+        storage.get("things", keys)
+        for number in (signal.SIGSTOP, signal.SIGCONT):
+            node.process.send_signal(number)
+            with pytest.raises(StoreError, match="Timeout"):
+                storage.get("things", keys)
+
+
+def test_a_deleted_answer_is_gone_though_redis_has_evicted_the_list_of_keys(server):
+    cache = Cache(backend=server.url)
+    cache.set(QUESTION, "private", user_id="u")
+    redis.Redis.from_url(server.url).delete("llmcache:answers:names")
+    cache.delete_user("u")
+    assert [cache.get(each, user_id="u").response for each in (QUESTION, REWORDED)] == [None, None]
+
+
+def test_a_full_server_is_still_read_and_emptied(server, caplog):
+    cache, client = Cache(backend=server.url), redis.Redis.from_url(server.url)
+    cache.set(QUESTION, "private", user_id="u", session_id="s")
+    client.config_set("maxmemory", 1)
+    assert cache.set("What is Docker?", "x").reason == "store_unavailable"
+    assert "Raise its maxmemory" in caplog.text
+    assert cache.get(QUESTION, user_id="u").response == "private"
+    assert cache.delete_user("u") == 1
+    assert client.keys("*:value:*") == []
+
+
+def test_writes_follow_the_address_to_a_new_primary(tmp_path):
+    address = tmp_path / "primary"
+    with (
+        redis_server.single(tmp_path / "old", "--unixsocket", "socket") as old,
+        redis_server.single(tmp_path / "new", "--unixsocket", "socket") as new,
+    ):
+        address.symlink_to("old/socket")
+        storage = open_storage(f"unix://{address}?db=2", tmp_path)
+        address.unlink()
+        address.symlink_to("new/socket")
+        redis.Redis.from_url(old.url).replicaof("127.0.0.1", new.port)
+        with pytest.raises(StoreError, match="Name the primary"):
+            storage.put("things", "g/a", b"x", None, ROOMY)
+        storage.put("things", "g/a", b"x", None, ROOMY)
+        assert redis.Redis.from_url(f"{new.url}/2").get("llmcache:things:value:g/a") == b"x"
+
+
+@pytest.mark.parametrize("ending", ["/3", "?protocol=2", "?protocol=3", "?decode_responses=True&db=1"])
+def test_a_url_made_for_another_program_works(server, tmp_path, ending):
+    with closing(open_storage(server.url + ending, tmp_path)) as storage:
+        storage.put("things", "g/a", b"\xff", 1000, ROOMY)
+        assert storage.get("things", ["g/a"]) == [b"\xff"]
+        assert storage.delete("things", "") == 1
 
 
 def test_a_reader_reads_and_no_error_shows_a_password(tmp_path, caplog):

@@ -159,3 +159,31 @@ def test_a_bad_url_is_refused_without_its_password(workspace, url):
     assert "not a Redis URL" in refusal
     assert "s3cret" not in refusal
     assert workspace.json("team", "status") == {"server": None}
+
+
+@pytest.mark.parametrize("sign", "/?#")
+def test_punctuation_in_a_password_does_not_turn_its_start_into_the_address(workspace, server, sign):
+    refusal = workspace.error("team", "join", f"{server.url}{sign}s3cret@127.0.0.1:{server.port}")
+    assert ("percent-encode" in refusal, "s3cret" in refusal) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "form", ["redis://s3cret@{}", "redis://me@example.invalid:s3cret@{}", "redis://{}?password=a@s3cret"]
+)
+def test_a_password_is_hidden_wherever_the_url_holds_it(workspace, server, form):
+    redis.Redis.from_url(server.url).config_set("requirepass", "another")
+    refusal = workspace.error("team", "join", form.format(f"127.0.0.1:{server.port}"))
+    assert (f"127.0.0.1:{server.port}" in refusal, "s3cret" in refusal) == (True, False)
+
+
+def test_a_refused_write_names_its_cure(project, server):
+    save(project.write(FILES).commit(), "pay/tax.py", "Good.")
+    team = {"environment": {"LLMCACHE_TEAM_URL": server.url}}
+    with redis.Redis.from_url(server.url) as client:
+        client.config_set("maxmemory", 1)
+        assert "Raise its maxmemory" in project.error("team", "push", **team)
+        client.config_set("maxmemory", 0)
+        client.execute_command("ACL", "SETUSER", "default", "-@write")
+        assert "Grant that to the user" in project.error("team", "push", **team)
+        client.execute_command("ACL", "SETUSER", "default", "+@write")
+    assert project.json("team", "push", **team)["shared"] == 1

@@ -6,11 +6,12 @@ time of storing. A writer that dies between two commands leaves at worst a miss.
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from llmcache.errors import StoreError
 from llmcache.store.answer_storage import Limits
-from llmcache.store.redis_connection import connect, explained, failures
+from llmcache.store.redis_connection import Connection, Unavailable
 
 # Writers number their keys and then list them, so a reader looks back past the last number that it saw.
 OVERLAP = 32
@@ -19,17 +20,24 @@ BATCH = 500
 PAUSE_SECONDS = 5
 # Redis refuses a time beyond 64 bits of milliseconds. This is thirty years.
 _LONGEST_SECONDS = 10**9
+_SIGNS_OF_A_FOREIGN_VALUE = ("WRONGTYPE", "not an integer", "overflow")
 
 
 class RedisStorage:
     def __init__(self, url: str) -> None:
-        self._url = url
-        self._client = connect(url)
-        self._failure = ""
-        self._paused_until = 0.0
+        self._connection = Connection(url)
+        self._failure, self._paused_until = "", 0.0
+        self._run("")  # a wrong URL fails here
 
     def get(self, table: str, keys: Sequence[str]) -> list[bytes | None]:
-        return self._run(table, *(("GET", f"value:{key}") for key in keys))
+        if not keys:
+            return []
+        # Redis may evict the names before a value. `delete` could not find that value, so it is a miss.
+        listed, *values = self._run(
+            table, ("ZMSCORE", "names", *keys), *(("GET", f"value:{key}") for key in keys)
+        )
+        scores = listed or [None] * len(keys)
+        return [None if score is None else value for score, value in zip(scores, values, strict=True)]
 
     def put(self, table: str, key: str, value: bytes, ttl_seconds: float | None, limits: Limits) -> None:
         tick = self._ticks(table, 1)
@@ -79,7 +87,7 @@ class RedisStorage:
             self._remove(table, keys)
 
     def close(self) -> None:
-        self._client.close()
+        self._connection.close()
 
     def _remove(self, table: str, members: Sequence[bytes]) -> int:
         keys = [member.decode(errors="replace") for member in members]
@@ -91,7 +99,8 @@ class RedisStorage:
             # Of two clients that remove one key, only one is told its size.
             *(("GETDEL", f"size:{key}") for key in keys),
         )
-        self._run(table, ("DECRBY", "bytes", sum(map(_number, replies[-len(keys) :]))))
+        with suppress(StoreError):  # a full server deletes, but refuses to count
+            self._run(table, ("DECRBY", "bytes", sum(map(_number, replies[-len(keys) :]))))
         return sum(replies[-2 * len(keys) : -len(keys)])
 
     def _ticks(self, table: str, count: int) -> int:
@@ -104,23 +113,21 @@ class RedisStorage:
         if time.monotonic() < self._paused_until:
             raise StoreError(self._failure)
         keys = [f"llmcache:{table}:{command[1]}" for command in commands]
-        replies: list[Any] = []
         try:
-            pipeline = self._client.pipeline(transaction=False)
-            for key, command in zip(keys, commands, strict=True):
-                pipeline.execute_command(command[0], key, *command[2:])
-            replies = pipeline.execute(raise_on_error=False)
-            for number, reply in enumerate(replies):
-                if isinstance(reply, Exception):
-                    if not any(sign in str(reply) for sign in ("WRONGTYPE", "not an integer", "overflow")):
-                        raise reply
-                    self._client.delete(keys[number])
-                    replies[number] = None
-        except failures() as error:
-            self._failure = str(explained(error, self._url))
-            # A refusal, such as that of a write by a read-only user, comes at once and needs no pause.
-            self._paused_until = time.monotonic() + PAUSE_SECONDS * (not replies)
-            raise StoreError(self._failure) from None
+            with self._connection.client() as client:
+                pipeline = client.pipeline(transaction=False)
+                for key, command in zip(keys, commands, strict=True):
+                    pipeline.execute_command(command[0], key, *command[2:])
+                replies: list[Any] = pipeline.execute(raise_on_error=False)
+                for number, reply in enumerate(replies):
+                    if isinstance(reply, Exception):
+                        if not any(sign in str(reply) for sign in _SIGNS_OF_A_FOREIGN_VALUE):
+                            raise reply
+                        client.delete(keys[number])
+                        replies[number] = None
+        except Unavailable as error:
+            self._failure, self._paused_until = str(error), time.monotonic() + PAUSE_SECONDS
+            raise
         return replies
 
 

@@ -231,13 +231,10 @@ async def team_status(session: Session, *, url: str = "", check: bool = False) -
     """Without `check`, it never waits for the server."""
     if not (server := session.engine.part(Team).server(url)):
         return Reply(NO_TEAM * check, {"server": None})
-    trouble = server.trouble
     if check:
-        try:
+        with suppress(LlmcacheError):
             await server.check()
-            trouble = ""
-        except LlmcacheError as error:
-            trouble = str(error)
+    trouble = server.trouble
     counts = (
         f"{counted(server.fetched, 'file')} fetched and {server.shared:,} shared since the daemon started"
     )
