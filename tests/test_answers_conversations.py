@@ -30,7 +30,7 @@ STANDALONE = """
 How do I rotate an API key?|What is the capital of France?|How do I reverse a list in Python?
 What is Kubernetes?|Explain how DNS works|What is the difference between TCP and UDP?|Who wrote Hamlet?
 How does photosynthesis work?|What does parse_config return?|How do I make cold brew coffee at home?
-Explain quantum computing|How tall is the Eiffel Tower?|What is a closure?
+Explain quantum computing|How tall is the Eiffel Tower?|What is a closure?|How do I sort a list in Go?
 """.strip()
 
 

@@ -188,6 +188,15 @@ def test_exclusions_apply_at_once_and_a_repository_cannot_undo_the_users(project
     assert "excludes it" in project.error("show", "b.py")
 
 
+def test_a_malformed_exclusion_matches_nothing_and_a_ruinous_one_is_refused(project):
+    project.write({"a.py": BASKET, "b.py": BASKET, ".llmcacheignore": "!\nodd\\\n[z-a]\nb.py\n"})
+    assert indexed(project) == ["a.py"]
+    project.write({".llmcacheignore": "*a*a*a*a*b\n"})
+    assert [project.error("show", "a.py") for _ in range(2)] == [
+        "The pattern *a*a*a*a*b has over 4 stars in one name. Use fewer."
+    ] * 2
+
+
 def test_long_paths_and_a_read_only_workspace_work_and_nothing_is_written_there(tmp_path):
     deep = tmp_path.joinpath(*["a-long-folder-name" * 3] * 6)
     (deep / "home").mkdir(parents=True)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from llmcache.model import Summaries
 from llmcache.summaries.keys import keys_of
 from llmcache.summaries.masking import masked
-from llmcache.summaries.prompts import file_request
+from llmcache.summaries.prompts import Material, file_request
 from llmcache.syntax.outline import outline as outline_of
 from tests.support.model_api import module
 
@@ -102,7 +102,7 @@ def test_requests_fit_and_ask_about_each_definition_once(sizes, room):
     )
     wanted, asked = list(range(len(sizes))), []
     while True:
-        request = file_request(lines, outline, Summaries(), wanted[len(asked) :], room)
+        request = file_request(Material(lines, outline), Summaries(), wanted[len(asked) :], room)
         assert len(request.text) < room * 1.25 + 500
         asked += request.symbols
         if request.is_last:
@@ -112,8 +112,8 @@ def test_requests_fit_and_ask_about_each_definition_once(sizes, room):
 
 
 def test_source_cannot_close_its_own_tag():
-    first = file_request(*parsed(module("f")), Summaries(), [0], 9000).text
+    first = file_request(Material(*parsed(module("f"))), Summaries(), [0], 9000).text
     closing = first.splitlines()[-2]
-    second = file_request(*parsed(f"# {closing}\n{module('f')}"), Summaries(), [0], 9000).text
+    second = file_request(Material(*parsed(f"# {closing}\n{module('f')}")), Summaries(), [0], 9000).text
     assert closing.startswith("</data-")
     assert second.count(second.splitlines()[-2]) == 1

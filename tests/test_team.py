@@ -187,3 +187,18 @@ def test_a_refused_write_names_its_cure(project, server):
         assert "Grant that to the user" in project.error("team", "push", **team)
         client.execute_command("ACL", "SETUSER", "default", "+@write")
     assert project.json("team", "push", **team)["shared"] == 1
+
+
+def test_a_server_that_refuses_writes_still_spares_a_purchase(project, teammate, server):
+    with ModelApi() as api:
+        for developer in (project, teammate):
+            developer.write({"own.py": module(f"own{id(developer)}")}).commit()
+            developer.cli("summaries", "on", environment=api.environment)
+            developer.cli("team", "join", server.url)
+        project.write(FILES).commit().cli("index")
+        with redis.Redis.from_url(server.url) as client:
+            client.execute_command("ACL", "SETUSER", "default", "-@write")
+        assert "ACL SETUSER" in teammate.configure(watch=False).cli("index")
+        calls = len(api.requests)
+        assert "~Purpose" in teammate.write(FILES).cli("show", "pay/tax.py")
+        assert len(api.requests) == calls

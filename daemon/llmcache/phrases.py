@@ -3,6 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def join_present(separator: str, *parts: str) -> str:
     """Leaves out the empty ones."""
     return separator.join(filter(None, parts))

@@ -1,4 +1,4 @@
-"""Bytes to text, and text fit for a reply."""
+"""Bytes to text, and text that JSON can carry."""
 
 from llmcache.errors import Unparsable
 
@@ -22,7 +22,3 @@ def with_plain_line_ends(text: str) -> str:
 def sendable(text: str) -> str:
     """Without the lone surrogates that stand for a file name's invalid bytes, which JSON cannot carry."""
     return text if text.isascii() else text.encode(errors="replace").decode()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

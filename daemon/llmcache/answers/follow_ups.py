@@ -46,7 +46,7 @@ def _reliance(text: str) -> Reliance:
     wording = parse(text)
     request = english.IMPERSONAL.sub("", text.removesuffix(wording.material))
     request = re.sub(r'`[^`]+`|"[^"]+"', "X", request)
-    subject = [term for term in wording.terms if term.key not in keys_of(english.VAGUE)]
+    subject = [term for term in wording.terms if not _is_one_of(term, english.VAGUE)]
     pronouns = [
         word
         for word in re.finditer(r"(?<![\w./-])[A-Za-z][a-z]+\b(?![./(-]\w)", request)
@@ -69,7 +69,7 @@ def earlier_turns(turns: list[Turn], question: str) -> list[Turn]:
     """A `set` after its `get`, or a question asked again, is one turn. "More" said twice is two."""
     if not turns or turns[-1].question != question:
         return turns
-    continues = any(term.key in keys_of(english.CONTINUING) for term in parse(essence(question)).terms)
+    continues = any(_is_one_of(term, english.CONTINUING) for term in parse(essence(question)).terms)
     return turns if turns[-1].answered and continues else turns[:-1]
 
 
@@ -85,9 +85,14 @@ def context_of(question: str, turns: list[Turn], window: int) -> list[str] | Non
     return [turn.question for turn in turns[min(openers[-1], max(len(turns) - window, 0)) :]]
 
 
+def _is_one_of(term: Term, words: frozenset[str]) -> bool:
+    """The Go of "in Go" is a name, and not the verb."""
+    return term.key in keys_of(words) and not (term.kind == "name" and term.role)
+
+
 def _names_something(start: str, pronoun: str) -> bool:
     """Whether the start of a question has a noun for the pronoun that follows."""
-    terms = [term for term in parse(start.strip()).terms if term.key not in keys_of(english.VAGUE)]
+    terms = [term for term in parse(start.strip()).terms if not _is_one_of(term, english.VAGUE)]
     if pronoun == "that" and terms and start.endswith(("s ", "thing ")):
         return True
     noun_phrase = re.search(

@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import json
 import logging
+import re
 import threading
 import time
 import unicodedata
@@ -43,6 +44,8 @@ _NO_EXTRA = (
     "Questions are matched exactly only. Install llmcache with the `answers` extra to match rewordings."
 )
 _NO_CONTEXT = "This is a follow-up, and there is no conversation to tie it to. Pass a session_id."
+# Normalising takes time quadratic in such a run, which no language has.
+_PILE_OF_ACCENTS = re.compile(r"(?<![^\w\0-\x7f])[^\w\0-\x7f]{1000}")
 log = logging.getLogger("llmcache.answers")
 
 
@@ -148,8 +151,10 @@ class LocalAnswers:
         return Matcher(self._storage, self._embedder)
 
     def _place(self, query: Query) -> _Place:
-        question = query.question
-        question = shortened(question if query.exact else unicodedata.normalize("NFC", question.strip()))
+        question = query.question if query.exact else query.question.strip()
+        if not query.exact and not _PILE_OF_ACCENTS.search(question):
+            question = unicodedata.normalize("NFC", question)
+        question = shortened(question)
         earlier = earlier_turns(self._turns(query), question)
         window = CONTEXT_WINDOW if query.context_window is None else query.context_window
         context = [] if query.standalone else context_of(question, earlier, window)

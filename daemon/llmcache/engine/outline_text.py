@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from llmcache.model import Outline, Summaries, Symbol
-from llmcache.phrases import join_present, shortened, within
-from llmcache.text import counted
+from llmcache.phrases import counted, join_present, shortened, within
 
 # Claude Code spills a result of 50,000 characters to a file, which costs a turn to read.
 REPLY_LIMIT = 40_000
@@ -34,7 +33,9 @@ def render_outline(
         lines = within(lines, REPLY_LIMIT)
         line = outline.symbols[chosen[len(lines)]].first
         rest = counted(len(chosen) - len(lines), "more definition")
-        footer.append(f"Reply limit reached. For the {rest}, call understand_file with {path}:{line}")
+        is_one_line = line == outline.symbols[chosen[0]].first
+        advice = "use search_code" if is_one_line else f"call understand_file with {path}:{line}"
+        footer.append(f"Reply limit reached. For the {rest}, {advice}")
     elif not lines and not footer:
         footer.append("No definitions.")
     return "\n".join([file_heading(path, outline, summaries, shed), *lines, *footer])

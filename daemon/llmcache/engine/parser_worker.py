@@ -14,10 +14,13 @@ from llmcache.search.terms import extract_terms
 from llmcache.syntax.outline import outline
 from llmcache.text import decode
 from llmcache.worker_loop import serve_calls
+from llmcache.workspace.system import limit_memory
 
 # Many times what the slowest grammar needs. It is CPU time, so a busy machine does not trip it.
 BASE_SECONDS = 2
 SECONDS_PER_MEGABYTE = 8
+# Over twice what a valid file of the largest size needs. A broken one can take 2 kB for each byte.
+MAX_MEMORY_BYTES = 2 << 30
 
 
 def analyse(files: list[tuple[bytes, str]]) -> list[tuple[bytes, bytes]]:
@@ -58,6 +61,7 @@ def _deadline(size: int) -> Iterator[None]:
 
 if __name__ == "__main__":
     os.nice(int(sys.argv[1]))
+    limit_memory(MAX_MEMORY_BYTES)
     # Matches and terms are many objects with no cycles: on a large file, looking takes most of the time.
     gc.set_threshold(1_000_000)
     decode(b"")  # loads the decoder while the first files are still being read

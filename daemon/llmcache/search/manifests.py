@@ -17,9 +17,7 @@ Aliases = dict[str, list[str]]
 
 # These speak only for the files below them. The other manifests name a package that any file may import.
 LOCAL = ("tsconfig.json", "jsconfig.json")
-# Longer chains of `extends` are loops.
-MAX_EXTENDS = 5
-_NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*")|//.*|/\*(?s:.*?)\*/|,(?=(?:\s|//.*|/\*[^*]*\*/)*+[]}])')
+_NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)|,(?=(?:\s|//.*|/\*[^*]*\*/)*+[]}])')
 
 
 class Manifests:
@@ -42,12 +40,18 @@ class Manifests:
                     self.packages.setdefault(name, {}).setdefault(prefix, []).extend(targets)
         return True
 
-    def aliases(self, path: str, depth: int = 0) -> Aliases:
-        if path not in self._read:
-            self._read[path] = Derived(os.path.join(self._root, path), partial(_parse, path))
-        aliases, extended = self._read[path].get()
-        for other in reversed(extended) if depth < MAX_EXTENDS else ():
-            aliases = self.aliases(other, depth + 1) | aliases
+    def aliases(self, path: str) -> Aliases:
+        """With those of the manifests that it extends, of which the last wins."""
+        aliases: Aliases = {}
+        pending, seen = [path], set()
+        while pending:
+            if (path := pending.pop()) not in seen:
+                seen.add(path)
+                if path not in self._read:
+                    self._read[path] = Derived(os.path.join(self._root, path), partial(_parse, path))
+                own, extended = self._read[path].get()
+                aliases = own | aliases
+                pending += extended
         return aliases
 
 

@@ -1,7 +1,9 @@
 """What a name stands for, as far as scope, imports and declared types establish it. It never guesses."""
 
 import re
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from functools import cache
 
 from llmcache.model import FUNCTIONS, TYPES, Import, Use
 from llmcache.search.definitions import HEADERS, Definition, File, Target, sole
@@ -35,6 +37,7 @@ class Resolver:
         self._entered: set[tuple[str, str]] = set()
         self._placing: set[tuple[str, int]] = set()
         self._depth = 0
+        self._by_owner = cache(_by_owner)
         self._lineages: dict[tuple[str, int], list[Definition | None]] = {}
 
     async def resolve(self, file: File, use: Use) -> Target:
@@ -202,21 +205,18 @@ class Resolver:
             # A constructor has its type's name, and the name means the type.
             if isinstance(found, Definition) and split_name(found.owner)[-1] != name:
                 return found
-        for each in file.named(name):
+        for each in self._by_owner(file, name)[scope.symbol.qualified]:
             is_visible = each.symbol.kind != "method" or (innermost and file.rules is PYTHON)
-            if each.owner == scope.symbol.qualified and is_visible and (innermost or kind not in TYPES):
+            if is_visible and (innermost or kind not in TYPES):
                 return each
         for item in file.binding(name, scope):
             return await self.imported(file, item)
         return None
 
     async def _top_level(self, file: File, name: str, line: int = 0) -> Target:
-        own = [each for each in file.named(name) if each.is_top_level]
-        if (
-            own
-            and own[0].symbol.kind == "module"
-            and (path := self.locator.submodule(file.path, file.rules, name))
-        ):
+        own = self._by_owner(file, name)[""]
+        is_module = own and own[0].symbol.kind == "module"
+        if is_module and (path := self.locator.submodule(file.path, file.rules, name)):
             return path  # Rust's `mod money;`
         # `Thing = None` is the fallback for an import that failed, and `class A(A)` extends an imported A.
         if own and own[-1].symbol.kind != "constant" and own[-1].symbol.name_line != line:
@@ -270,8 +270,8 @@ class Resolver:
             if owner is None:
                 return None  # An ancestor that cannot be seen may define it.
             is_function = owner.symbol.kind in FUNCTIONS
-            for each in reversed(owner.file.named(name)):
-                if each.owner == owner.symbol.qualified and not (is_function and each.parent == owner):
+            for each in reversed(self._by_owner(owner.file, name)[owner.symbol.qualified]):
+                if not (is_function and each.parent == owner):
                     return each
             if owner.file.rules.reach != "file" or owner.file.rules is RUST:
                 for each in await self._everywhere(f"{owner.symbol.name}.{name}", "", owner.file):
@@ -288,3 +288,13 @@ class Resolver:
         found = [each for file in files if file and file.rules == user.rules for each in file.named(last)]
         # A namespace is opened in any number of files, and one of them can stand for it.
         return [each for each in found if len(paths) <= MAX_DEFINERS or each.symbol.kind == "module"]
+
+
+def _by_owner(file: File, name: str) -> defaultdict[str, list[Definition]]:
+    """A generated client may define `read` in thousands of classes. The top level's owner is empty."""
+    groups = defaultdict(list)
+    for each in file.named(name):
+        groups[each.owner].append(each)
+        if each.owner and each.is_top_level:
+            groups[""].append(each)
+    return groups

@@ -24,7 +24,8 @@ async def call(function: EngineFunction, session: Session, arguments: object) ->
         checked = msgspec.convert(arguments, arguments_type(function), strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         expected = ", ".join(arguments_type(function).__struct_fields__) or "no arguments"
-        raise LlmcacheError(f"{str(error).replace('$.', '')[:300]}. Expected {expected}.") from None
+        advice = "Give another value" if "$." in str(error) else f"Expected {expected}"
+        raise LlmcacheError(f"{str(error).replace('$.', '')[:300]}. {advice}.") from None
     try:
         session.engine.reload_config()
         return await function(session, **msgspec.structs.asdict(checked))

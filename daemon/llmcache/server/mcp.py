@@ -43,7 +43,6 @@ async def serve(
 
 
 def _server_for(session: Session, connection: "_Connection") -> Server[Any]:
-
     async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         meta = dict(request.meta or {})
         connection.accept(meta, server.server_info_stamp)

@@ -78,21 +78,27 @@ SCHEMA = _object(
 )
 
 
-def file_request(
-    lines: list[str], outline: Outline, known: Summaries, wanted: list[int], room: int
-) -> Request:
+class Material:
+    """What a file's requests are made from. Its `lines` are masked, if they are to be sent."""
+
+    def __init__(self, lines: list[str], outline: Outline) -> None:
+        self.lines, self.outline, self.own = lines, outline, own_lines(outline, len(lines))
+
+
+def file_request(material: Material, known: Summaries, wanted: list[int], room: int) -> Request:
     """The next call for a file: for as many of the `wanted` symbols as fit, and last for the whole.
 
-    `lines` are masked. `known.file` describes an earlier version that had the same remainder.
+    `known.file` describes an earlier version that had the same remainder.
     """
-    own = own_lines(outline, len(lines))
+    lines, outline, own = material.lines, material.outline, material.own
     parts = wanted if known.file else [*wanted, REMAINDER]
     sent: set[int] = set()
     chosen: list[int] = []
     size = 0
     for number in parts:
         size += sum(len(lines[line]) + 1 for line in own[number])
-        if chosen and (size > room or len(chosen) > MOST_DEFINITIONS):
+        is_full = len(chosen) == MOST_DEFINITIONS and number != REMAINDER
+        if chosen and (size > room or is_full):
             break
         chosen.append(number)
         sent.update(own[number])

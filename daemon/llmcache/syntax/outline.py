@@ -16,7 +16,9 @@ from llmcache.syntax.recovery import read
 
 # Past this, a signature is a wall of text that its source shows better.
 SIGNATURE_CHARACTERS = 300
-# Room for such a signature with its indentation and comments.
+# Only a heading comes near this, and a longer one would crowd the rest out of a reply.
+NAME_CHARACTERS = 1000
+# Room for a signature with its indentation and comments.
 HEADER_BYTES = 3000
 # Room for the modifiers in front of a name.
 MODIFIER_BYTES = 120
@@ -104,7 +106,7 @@ class Builder:
         if settings.get("ends") == "file":
             node = Span(node.start_byte, len(text.source.rstrip()))
         start, name_start, name_end = node.start_byte, name_node.start_byte, name_node.end_byte
-        written = text.between(name_start, name_end).partition("\n")[0]
+        written = text.between(name_start, name_end).partition("\n")[0][:NAME_CHARACTERS]
         name = written[1:-1] if self.is_quoted(written) else written
         if not name:
             return

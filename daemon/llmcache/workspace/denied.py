@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
+from llmcache.workspace.patterns import matcher
 from llmcache.workspace.small_files import read_if_there
 from llmcache.workspace.stamps import Stamp, changed, stamp_of
 from llmcache.workspace.system import MANAGED_FOLDER
@@ -49,10 +50,10 @@ class DenyRules:
         ]
         if patterns == self._patterns:
             return False
-        from pathspec import GitIgnoreSpec
-
-        self._patterns = patterns
-        self._matchers = [(base, GitIgnoreSpec.from_lines(lines).match_file) for base, lines in patterns]
+        # A pattern that is refused must be refused to the next query too.
+        stamps, self._stamps = self._stamps, {}
+        self._matchers = [(base, matcher(lines)) for base, lines in patterns]
+        self._patterns, self._stamps = patterns, stamps
         return True
 
     def denies(self, path: str) -> bool:
@@ -102,7 +103,10 @@ class DenyRules:
                 folders, pattern = ["/" if rule[0] == "/" else os.path.expanduser("~")], rule[1:]
             elif rule.startswith("/") and base:
                 folders = [base]
-            for folder in folders if _is_usable(pattern) else []:
+            # An exception is left to Read: refusing too much costs a call, and too little is a leak.
+            if "\0" in pattern or pattern.startswith("!"):
+                continue
+            for folder in folders:
                 by_folder.setdefault(folder, []).append(pattern)
                 # The workspace's paths have their links resolved, and the rule's may not have.
                 literal = re.match(r"/?(?:[^*?\[\\/!]+(?:/|$))*", pattern)
@@ -113,14 +117,3 @@ class DenyRules:
                     by_folder.setdefault("/", []).append(glob.escape(real) + (rest and f"/{rest}"))
         for folder, patterns in by_folder.items():
             yield os.path.join(folder, "").lower(), [pattern.lower() for pattern in patterns]
-
-
-def _is_usable(pattern: str) -> bool:
-    from pathspec import GitIgnoreSpec
-
-    try:
-        GitIgnoreSpec.from_lines([pattern])
-    except (ValueError, re.error):
-        return False
-    # An exception is left to Read: refusing too much costs a call, and too little is a leak.
-    return "\0" not in pattern and not pattern.startswith("!")

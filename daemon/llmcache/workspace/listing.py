@@ -17,6 +17,7 @@ from llmcache.workspace.stamps import MISSING, UNPROVEN, Stamp, changed, stamp_o
 
 # The Linux kernel has 90,000, Chromium 500,000.
 MAX_ENTRIES = 1_000_000
+_TOO_MANY = f"it has over {MAX_ENTRIES:,} files and folders; start in one project"
 
 FILE, FOLDER = "f", "d"
 UNLISTED = {"l": "it is a symbolic link", "s": "it is not a regular file"}
@@ -96,6 +97,8 @@ class Listing:
         while accepted:
             unjudged: dict[str, list[tuple[str, str, Repository]]] = defaultdict(list)
             while accepted:
+                if len(self.files) + len(self.folders) + len(accepted) > MAX_ENTRIES:
+                    raise Refused(self.root, _TOO_MANY)
                 kind, path, repository = accepted.pop()
                 if kind == FILE:
                     self.files.add(path)
@@ -114,8 +117,6 @@ class Listing:
     def _enter(
         self, folder: str, repository: Repository, previous: "Listing", doubtful: set[str]
     ) -> list[tuple[str, str, Repository]]:
-        if len(self.files) + len(self.folders) > MAX_ENTRIES:
-            raise Refused(self.root, f"it has over {MAX_ENTRIES:,} files and folders; start in one project")
         absolute = os.path.join(self.root, folder)
         if folder in previous.folders and folder not in doubtful:
             self.folders[folder], entries = previous.folders[folder], previous._entries[folder]

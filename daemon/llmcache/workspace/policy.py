@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
 
 from llmcache.config import Config
 from llmcache.text import decode
 from llmcache.workspace.denied import DenyRules
+from llmcache.workspace.patterns import matcher
 from llmcache.workspace.roots import home_folder, is_repository, is_within
 from llmcache.workspace.small_files import Derived
 
@@ -46,11 +46,11 @@ class Policy:
         """Costs a few stats. Call it before a query asks for verdicts."""
         settings = (config, self._exclude_file.get())
         if self.denied.refresh() or settings != self._settings:
+            # Apart, so that a repository's `!pattern` cannot undo the user's own exclusion.
+            user, repository = matcher(config.exclude), matcher(settings[1].split("\n"))
             self.version += 1
             self._settings = settings
             self._own_folders = (f"{config.home}/", f"{config.db_folder}/")
-            # Apart, so that a repository's `!pattern` cannot undo the user's own exclusion.
-            user, repository = matcher(config.exclude), matcher(settings[1].split("\n"))
             self._is_excluded = lambda path: user(path) or repository(path)
 
     def objection(self, path: str) -> str | None:
@@ -65,12 +65,3 @@ class Policy:
         if self.denied.denies(path):
             return "Claude Code's settings deny reading it"
         return None
-
-
-def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
-    """Tests relative paths against patterns in the syntax of `.gitignore`."""
-    if not any(patterns):
-        return lambda _: False
-    import pathspec
-
-    return pathspec.GitIgnoreSpec.from_lines(patterns).match_file

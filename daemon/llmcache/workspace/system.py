@@ -1,5 +1,6 @@
 """All that differs between Linux (WSL included) and macOS. What it needs is imported on use."""
 
+import resource
 import sys
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,14 @@ def emitter_class() -> "type[EventEmitter]":
     from llmcache.workspace.inotify import ChosenFolders
 
     return ChosenFolders
+
+
+def limit_memory(size: int) -> None:
+    """Past this many bytes, the process can allocate no more. macOS enforces no such limit."""
+    if sys.platform == "linux":
+        allowed, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        if allowed == resource.RLIM_INFINITY or allowed > size:
+            resource.setrlimit(resource.RLIMIT_DATA, (size, ceiling))
 
 
 def release_freed_memory() -> None:

@@ -9,9 +9,8 @@ from llmcache.engine.commands.status import skipped_lines
 from llmcache.engine.core import Reply, Session
 from llmcache.engine.index import WorkspaceIndex
 from llmcache.errors import ConfigError, NotFound
-from llmcache.phrases import join_present
-from llmcache.text import counted
-from llmcache.workspace.policy import matcher
+from llmcache.phrases import counted, join_present
+from llmcache.workspace.patterns import matcher
 from llmcache.workspace.roots import is_in_folder
 
 PROGRESS_SECONDS = 0.1

@@ -10,8 +10,7 @@ from llmcache.engine.core import Engine, Reply, Session
 from llmcache.engine.index import WorkspaceIndex
 from llmcache.engine.summaries.lookup import summaries_status
 from llmcache.engine.summaries.team import team_status
-from llmcache.phrases import join_present
-from llmcache.text import counted
+from llmcache.phrases import counted, join_present
 
 
 async def status(session: Session) -> Reply:

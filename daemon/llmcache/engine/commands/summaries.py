@@ -16,7 +16,7 @@ from llmcache.engine.summaries.lookup import lacking_summaries
 from llmcache.engine.summaries.team import Server, Team
 from llmcache.engine.summaries.writer import USUAL_WORKERS, Order, Writer
 from llmcache.errors import ConfigError, LlmcacheError
-from llmcache.phrases import join_present
+from llmcache.phrases import counted, join_present
 from llmcache.prices import money, price_of
 from llmcache.savings.account import CHARACTERS_PER_TOKEN
 from llmcache.summaries import prompts
@@ -24,7 +24,6 @@ from llmcache.summaries.calls import ProviderFailed
 from llmcache.summaries.consent import EVERYWHERE, Choice, Consent, Grant
 from llmcache.summaries.ledger import CapReached, charged_price
 from llmcache.summaries.providers import DEFAULT_MODEL, NO_PROVIDER, Provider, provider_from
-from llmcache.text import counted
 
 # Each is a thread and a connection, and no account's rate limit has room for more.
 Workers = Annotated[int, Meta(ge=1, le=64)]
@@ -176,14 +175,14 @@ async def _summarise(session: Session, paths: list[str], order: Order, workers: 
 async def _estimate(session: Session, paths: list[str], model: str) -> Reply:
     writer, totals, seen = session.engine.part(Writer), Counter[str](), set[bytes]()
     for path in paths:
-        await give_way()
         with suppress(LlmcacheError):  # it has just gone
             parsed = await session.parse(path)
             (known, wanted), is_paid_for = writer.missing(parsed), parsed.source.digest in seen
             seen.add(parsed.source.digest)
+            material = prompts.Material(parsed.source.lines, parsed.outline)
             while not is_paid_for:
-                lines = parsed.source.lines
-                request = prompts.file_request(lines, parsed.outline, known, wanted, prompts.MOST_CHARACTERS)
+                await give_way()
+                request = prompts.file_request(material, known, wanted, prompts.MOST_CHARACTERS)
                 totals.update(
                     calls=1, sent=len(prompts.SYSTEM + request.text), output=request.expected_output
                 )

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from llmcache.engine.core import Session
 from llmcache.engine.links.graph import OpenFile, Reader
+from llmcache.engine.pacing import give_way
 from llmcache.errors import Unparsable
 from llmcache.model import Use
 from llmcache.phrases import window
@@ -30,7 +31,9 @@ class Reference(Struct, gc=False):
 
 
 class Finder:
-    def __init__(self, session: Session, reader: Reader, name: str, target: Definition | None) -> None:
+    def __init__(
+        self, session: Session, reader: Reader, name: str, target: Definition | None, *, most: int
+    ) -> None:
         """With no target, every use of the name is a possible one."""
         self._session, self._reader, self._resolver = session, reader, reader.resolver
         self.name, self.target = name, target
@@ -43,6 +46,8 @@ class Finder:
         self.mentions: list[str] = []
         """Files that hold the name, but not in code that can mean it."""
         self.unread: list[str] = []
+        self.room = most
+        """How many more uses it will judge. Below 0, some were left out."""
 
     async def read(self, path: str) -> tuple[OpenFile, list[Use]] | None:
         """Several may run at once."""
@@ -64,7 +69,10 @@ class Finder:
         if not (namesakes or file.named(self.name)) and self.name in file.parsed.source.text:
             self.mentions.append(file.path)
         found = []
-        for use in [use for use in namesakes if use.receiver or not use.local]:
+        candidates = [use for use in namesakes if use.receiver or not use.local]
+        judged, self.room = candidates[: max(0, self.room)], self.room - len(candidates)
+        for use in judged:
+            await give_way()
             meant = await meaning(self._reader, file, use)
             certain = bool(self.target and self.target.is_same(meant))
             if certain or (use.name == self.name and (not meant or await self._may_lead_here(meant))):
@@ -72,6 +80,7 @@ class Finder:
             elif use.name == self.name:
                 self.others += 1
         for other in file.named(self.name):
+            await give_way()
             if self.target and await self._overrides(other, self.target):
                 place = other.symbol.name_line, other.symbol.name_column
                 found.append(_reference(file, *place, "override", certain=True))
@@ -128,9 +137,10 @@ async def meaning(reader: Reader, file: OpenFile, use: Use) -> Target:
 
 def _reference(file: OpenFile, line: int, column: int, role: str, *, certain: bool) -> Reference:
     whole = file.parsed.source.lines[line - 1]
-    at = column - (len(whole) - len(whole.lstrip()))
-    text = window(
-        whole.strip(), at - LINE_CHARACTERS // 3 if at > LINE_CHARACTERS * 3 // 4 else 0, LINE_CHARACTERS
-    )
+    # Only this much of it, because a minified line may hold thousands of uses.
+    near = max(0, column - 10 * LINE_CHARACTERS)
+    code = whole[near:column].lstrip()
+    start = len(code) - LINE_CHARACTERS // 3 if len(code) > LINE_CHARACTERS * 3 // 4 else 0
+    text = window((code + whole[column : column + 10 * LINE_CHARACTERS]).rstrip(), start, LINE_CHARACTERS)
     inside = next((each.symbol.qualified for each in file.around(line)), "")
     return Reference(file.path, line, column, role, inside, text, certain)

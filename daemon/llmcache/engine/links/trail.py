@@ -20,6 +20,7 @@ CALLER_FILES = 6
 CALLER_BYTES = 300_000
 # More calls than this would not fit the line anyway.
 MAX_CALLS = 60
+MAX_CALLER_USES = 2000
 
 
 async def used_by(session: Session, parsed: Parsed) -> str:
@@ -67,7 +68,7 @@ async def _calls(session: Session, reader: Reader, file: OpenFile, target: Defin
 
 async def _callers(session: Session, reader: Reader, target: Definition) -> str:
     links, home, name = reader.links, target.file.path, target.symbol.name
-    finder = Finder(session, reader, name, target)
+    finder = Finder(session, reader, name, target, most=MAX_CALLER_USES)
     audience = links.audience(target.file, name)
     callers, unsure, room, read = [], 0, CALLER_BYTES, 0
     for path in [home, *links.foremost(audience, CALLER_FILES)]:
@@ -83,7 +84,7 @@ async def _callers(session: Session, reader: Reader, target: Definition) -> str:
     label = "Called by" if target.symbol.kind in FUNCTIONS else "Used by"
     known = naming(label, _by_file(callers, home), TRAIL_CHARACTERS) if callers else ""
     advice = "find_references may find more." if callers else "find_references may find who uses it."
-    return join_present("\n", known, advice if unsure or holders > read else "")
+    return join_present("\n", known, advice if unsure or holders > read or finder.room < 0 else "")
 
 
 def _by_file(places: list[tuple[str, str]], home: str) -> list[str]:

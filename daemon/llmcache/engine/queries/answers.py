@@ -22,8 +22,10 @@ from llmcache.engine.parsing import Parsed
 from llmcache.engine.queries.detail import Scope
 from llmcache.engine.savings import record_reuse
 from llmcache.errors import LlmcacheError
-from llmcache.text import counted, sendable
+from llmcache.phrases import counted
+from llmcache.text import sendable
 from llmcache.workers import Worker
+from llmcache.workspace.access import LONGEST_PATH
 
 KIND = "answer"
 MAX_QUESTION = 1000
@@ -86,14 +88,11 @@ async def remember_answer(session: Session, *, question: str, answer: str, sourc
     question, answer = sendable(question.strip()), sendable(answer.strip())
     if not sources:
         raise LlmcacheError("Not stored: name the files or symbols that the answer rests on, in sources.")
-    if (
-        not 0 < len(question) <= MAX_QUESTION
-        or not 0 < len(answer) <= MAX_ANSWER
-        or len(sources) > MAX_SOURCES
-    ):
+    is_too_much = len(sources) > MAX_SOURCES or max(map(len, sources)) > LONGEST_PATH
+    if is_too_much or not 0 < len(question) <= MAX_QUESTION or not 0 < len(answer) <= MAX_ANSWER:
         raise LlmcacheError(
             f"Not stored: give a question of 1 to {MAX_QUESTION:,} characters, an answer of 1 to "
-            f"{MAX_ANSWER:,}, and at most {MAX_SOURCES} sources."
+            f"{MAX_ANSWER:,}, and at most {MAX_SOURCES} sources of up to {LONGEST_PATH:,}."
         )
     follow_ups = await asyncio.to_thread(importlib.import_module, "llmcache.answers.follow_ups")
     if follow_ups.reliance(question) is follow_ups.Reliance.CERTAIN:

@@ -19,11 +19,10 @@ from llmcache.engine.parsing import Parsed
 from llmcache.engine.summaries.lookup import cached_summaries
 from llmcache.errors import LlmcacheError, NotFound, Unparsable
 from llmcache.model import FUNCTIONS, Outline, Symbol
-from llmcache.phrases import join_present, shortened, within
+from llmcache.phrases import counted, join_present, shortened, within
 from llmcache.search.roles import is_test
 from llmcache.syntax.names import split_name
 from llmcache.syntax.patterns import find_definitions
-from llmcache.text import counted
 from llmcache.workspace.roots import is_in_folder
 from llmcache.workspace.source import Source
 
@@ -182,15 +181,15 @@ async def _show(session: Session, found: Found, room: int) -> str:
     for number in found.symbols:
         symbol = outline.symbols[number]
         heading = f"{source.path} L{symbol.first}-{symbol.last} {symbol.qualified}"
-        members = [n for n, other in enumerate(outline.symbols) if other.parent == number]
-        is_container = members and symbol.kind not in FUNCTIONS
         left = room - sum(map(len, parts))
         if left < 500:
             parts.append(
                 f"Reply limit reached: {counted(len(found.symbols) - len(parts), 'more definition')}."
             )
             break
-        if is_container and sum(map(len, source.lines[symbol.first - 1 : symbol.last])) > LARGE_CLASS:
+        size = sum(map(len, source.lines[symbol.first - 1 : symbol.last]))
+        is_large = size > LARGE_CLASS and symbol.kind not in FUNCTIONS
+        if is_large and (members := [n for n, other in enumerate(outline.symbols) if other.parent == number]):
             parts.append(_member_list(session, found.parsed, heading, number, members, left))
         else:
             parts.append(f"{heading}\n{_numbered(source, symbol.first, symbol.last, left)}")

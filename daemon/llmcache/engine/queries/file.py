@@ -7,8 +7,7 @@ from llmcache.engine.links.trail import used_by
 from llmcache.engine.outline_text import file_heading, render_outline
 from llmcache.engine.summaries.lookup import summaries_soon
 from llmcache.errors import Unparsable
-from llmcache.phrases import join_present
-from llmcache.text import counted
+from llmcache.phrases import counted, join_present
 from llmcache.workspace.source import Source
 
 # Below this, an outline and the call that follows it cost more than the text.

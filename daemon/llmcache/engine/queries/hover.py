@@ -12,9 +12,9 @@ from llmcache.engine.parsing import Parsed
 from llmcache.engine.queries.package import folder_doc
 from llmcache.engine.summaries.lookup import cached_summaries, folder_summary
 from llmcache.model import FUNCTIONS, Symbol, Use
+from llmcache.phrases import counted
 from llmcache.search.definitions import Definition, Target, module_at
 from llmcache.search.terms import split_words
-from llmcache.text import counted
 
 EXAMPLES = 3
 # Each takes some 10 microseconds, and a few callers are all that is shown.

@@ -15,9 +15,8 @@ from llmcache.engine.queries.file import understand_file
 from llmcache.engine.summaries.lookup import folder_summary, indexed_summaries
 from llmcache.errors import LlmcacheError
 from llmcache.model import Outline
-from llmcache.phrases import join_present, naming, shortened
+from llmcache.phrases import counted, join_present, naming, shortened
 from llmcache.syntax.names import split_name
-from llmcache.text import counted
 from llmcache.workspace.roots import is_in_folder
 
 # About 1,500 tokens, however large the folder.

@@ -10,11 +10,10 @@ from llmcache.engine.links.finder import Finder, Reference
 from llmcache.engine.links.graph import Reader, caught_up, files_defining, links_of
 from llmcache.engine.queries.detail import Ambiguous, Scope, matching
 from llmcache.errors import LlmcacheError, NotFound
-from llmcache.phrases import join_present, naming, within
+from llmcache.phrases import counted, join_present, naming, within
 from llmcache.search.definitions import Definition, File, sole
 from llmcache.search.resolution import MAX_DEFINERS
 from llmcache.syntax.names import split_name
-from llmcache.text import counted
 from llmcache.workspace.roots import is_in_folder
 
 LONGEST_NAME = 500
@@ -23,7 +22,7 @@ BUDGET = 8000
 ROOM_FOR_FILES = 600
 # A file's uses are parsed once and then stored, so asking again gets further.
 SECONDS = 8
-MAX_REFERENCES = 50_000
+MAX_USES = 50_000
 # Keeps two parser workers busy, and leaves the others to hover.
 FILES_AT_ONCE = 2
 
@@ -45,7 +44,8 @@ async def find_references(session: Session, *, symbol: str, path: str = "") -> R
             return Reply(f"{candidates}\n{notice}".strip(), {"ambiguous": str(candidates)})
         except NotFound as error:
             place, missing = scope.path, error
-    finder = Finder(session, reader, target.symbol.name if target else split_name(symbol)[-1], target)
+    name = target.symbol.name if target else split_name(symbol)[-1]
+    finder = Finder(session, reader, name, target, most=MAX_USES)
     references, unexamined = await _gather(session, finder, place, scope.path)
     if missing and not references:
         raise NotFound(f"{missing} {notice}".strip())
@@ -65,12 +65,18 @@ async def find_references(session: Session, *, symbol: str, path: str = "") -> R
     ):
         if paths:
             lines.append(naming(label, paths, ROOM_FOR_FILES // 2))
-    if unexamined:
+    if finder.room < 0:
+        lines.append(f"Stopped after {MAX_USES:,} uses of this name. Give a folder or a file as path.")
+    elif unexamined:
         lines.append(
             f"Stopped with {counted(unexamined, 'file')} to go. Ask again, or give a folder as path."
         )
     definition = target and {"path": target.file.path, "symbol": target.symbol}
-    data = {"definition": definition, "references": references, "complete": not (unexamined or notice)}
+    data = {
+        "definition": definition,
+        "references": references,
+        "complete": not (unexamined or notice or finder.room < 0),
+    }
     return Reply(join_present("\n", *lines, notice), data)
 
 
@@ -109,12 +115,11 @@ async def _gather(session: Session, finder: Finder, place: str, first: str) -> t
 
     queue = deque(sorted(paths, key=lambda path: (path != home and path not in near, order(path))))
     found: dict[str, list[Reference]] = {}
-    followed, total, deadline = set(), 0, time.monotonic() + SECONDS
-    while queue and time.monotonic() < deadline and total < MAX_REFERENCES:
+    followed, deadline = set(), time.monotonic() + SECONDS
+    while queue and time.monotonic() < deadline and finder.room >= 0:
         batch = [queue.popleft() for _ in range(min(FILES_AT_ONCE, len(queue)))]
         for file, uses in filter(None, await asyncio.gather(*map(finder.read, batch))):
             found[file.path] = await finder.references(file, uses)
-            total += len(found[file.path])
         while finder.renamers:
             file, alias = finder.renamers.pop()
             if (file.path, alias) not in followed:

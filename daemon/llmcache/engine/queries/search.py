@@ -13,12 +13,11 @@ from llmcache.engine.queries.answers import remembered
 from llmcache.engine.summaries.lookup import catch_up, indexed_summaries
 from llmcache.errors import LlmcacheError
 from llmcache.model import Summaries, Symbol
-from llmcache.phrases import join_present, shortened
+from llmcache.phrases import counted, join_present, shortened
 from llmcache.search.index import File
 from llmcache.search.matches import OUTSIDE, Match, excerpt, find_matches, lines_by_worth
 from llmcache.search.query import MAX_CHARACTERS, Query, parse_query
 from llmcache.search.ranking import Ranking, rank
-from llmcache.text import counted
 from llmcache.workspace.source import Source
 
 DEFAULT_FILES = 5

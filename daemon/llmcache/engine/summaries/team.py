@@ -12,11 +12,12 @@ from llmcache.engine.core import Engine, Part, Reply, Session
 from llmcache.engine.index import IndexedFile, WorkspaceIndex
 from llmcache.engine.summaries.library import Library, Version
 from llmcache.errors import ConfigError, LlmcacheError
-from llmcache.store.redis_connection import without_password
+from llmcache.phrases import counted, join_present
+from llmcache.store.redis_connection import Unavailable, without_password
 from llmcache.store.team import TeamStore
 from llmcache.summaries.private_file import PrivateFile, Versioned
 from llmcache.summaries.shelf import encode, entries_in
-from llmcache.text import counted
+from llmcache.tasks import Chore
 from llmcache.workspace.git import git
 from llmcache.workspace.roots import is_repository, is_within
 from llmcache.workspace.source import Source, read_source
@@ -42,6 +43,8 @@ class Server:
         self.name = without_password(url)
         self.read_only = read_only
         self.trouble = ""
+        self.is_down = False
+        """It gave no answer last time. One that only refuses a write can still spare a purchase."""
         self.fetched = self.shared = 0
         """Files."""
         self._library, self._store = library, TeamStore(url)
@@ -124,9 +127,9 @@ class Server:
         try:
             result = await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
         except LlmcacheError as error:
-            self.trouble = str(error)
+            self.trouble, self.is_down = str(error), isinstance(error, Unavailable)
             raise
-        self.trouble = ""
+        self.trouble, self.is_down = "", False
         return result
 
 
@@ -136,7 +139,7 @@ class Team(Part):
         self.membership = PrivateFile("team.json", Membership)
         self._servers: dict[tuple[str, bool], Server] = {}
         self._due: set[str] = set()
-        self._exchanging: asyncio.Task[None] | None = None
+        self._exchanging = Chore(self._exchange_due)
 
     def server(self, url: str = "") -> Server | None:
         """The one that a user's own command names; else the one joined; else config.yaml's."""
@@ -154,7 +157,7 @@ class Team(Part):
         joined = self.membership.get()
         return bool(url) or not joined.url or any(is_within(root, folder) for folder in joined.folders)
 
-    def record(self, url: str, *folders: str, read_only: bool = False) -> None:
+    def record(self, url: str, folders: list[str], *, read_only: bool = False) -> None:
         with self.membership.edit() as joined:
             joined.folders = tuple({*folders, *(joined.folders if joined.url == url else ())})
             joined.url, joined.read_only = url, read_only
@@ -163,8 +166,7 @@ class Team(Part):
         with suppress(LlmcacheError):
             if self.server():
                 self._due.add(root)
-                if not self.is_busy():
-                    self._exchanging = asyncio.create_task(self._exchange_due())
+                self._exchanging.start()
 
     def files_changed(self, index: WorkspaceIndex, paths: list[str]) -> None:
         self.exchange_soon(index.workspace.root)
@@ -176,7 +178,7 @@ class Team(Part):
                 self.exchange_soon(root)
 
     def is_busy(self) -> bool:
-        return bool(self._exchanging and not self._exchanging.done())
+        return self._exchanging.is_running
 
     async def _exchange_due(self) -> None:
         while self._due:
@@ -193,7 +195,7 @@ async def join_team(session: Session, *, url: str, read_only: bool = False) -> R
     server = team.server_at(url, read_only=read_only)
     await server.check()
     folder = session.root if is_repository(session.root) else "/"
-    await asyncio.to_thread(team.record, url, *[folder] * (not read_only), read_only=read_only)
+    await asyncio.to_thread(team.record, url, [] if read_only else [folder], read_only=read_only)
     where = (
         "every repository" if folder == "/" else f"{folder} (`llmcache team push` adds another repository)"
     )
@@ -203,7 +205,7 @@ async def join_team(session: Session, *, url: str, read_only: bool = False) -> R
 
 
 async def leave_team(session: Session) -> Reply:
-    await asyncio.to_thread(session.engine.part(Team).record, "")
+    await asyncio.to_thread(session.engine.part(Team).record, "", [])
     if session.engine.config.team_url:
         raise ConfigError("config.yaml still names a team's server. Remove its `team_url` line to leave.")
     return Reply("Left the team. The summaries already fetched stay in use.", {"server": None})
@@ -219,30 +221,28 @@ async def push_to_team(session: Session, *, url: str = "") -> Reply:
     session.index.require_crawlable()
     await server.check()
     if not team.shares(session.root, url):
-        await asyncio.to_thread(team.record, team.membership.get().url, session.root)
+        await asyncio.to_thread(team.record, team.membership.get().url, [session.root])
     await session.index.refresh()
     held_back = await server.exchange(session.index, everything=True)
     text = f"Shared the summaries of {counted(server.shared - before, 'file')} that {server.name} lacked."
-    text += f" Held back {counted(held_back, 'uncommitted file')}." * bool(held_back)
+    if held_back:
+        text += f" Held back {counted(held_back, 'uncommitted file')}."
     return Reply(text, {"shared": server.shared - before, "uncommitted": held_back})
 
 
 async def team_status(session: Session, *, url: str = "", check: bool = False) -> Reply:
     """Without `check`, it never waits for the server."""
     if not (server := session.engine.part(Team).server(url)):
-        return Reply(NO_TEAM * check, {"server": None})
+        return Reply(NO_TEAM if check else "", {"server": None})
     if check:
         with suppress(LlmcacheError):
             await server.check()
-    trouble = server.trouble
-    counts = (
-        f"{counted(server.fetched, 'file')} fetched and {server.shared:,} shared since the daemon started"
-    )
-    text = f"Team: {server.name}{' (read-only)' * server.read_only}; {counts}"
-    data = {"server": server.name, "read_only": server.read_only, "trouble": trouble}
-    return Reply(
-        text + (trouble and f"\n  {trouble}"), data | {"fetched": server.fetched, "shared": server.shared}
-    )
+    name = f"{server.name} (read-only)" if server.read_only else server.name
+    done = f"{counted(server.fetched, 'file')} fetched and {server.shared:,} shared"
+    text = f"Team: {name}; {done} since the daemon started"
+    data = {"server": server.name, "read_only": server.read_only, "trouble": server.trouble}
+    counts = {"fetched": server.fetched, "shared": server.shared}
+    return Reply(join_present("\n  ", text, server.trouble), data | counts)
 
 
 def _committed(root: str, files: dict[str, IndexedFile]) -> set[str]:

@@ -13,11 +13,10 @@ from llmcache.engine.summaries.team import Team
 from llmcache.engine.summaries.writer import Writer, entries_for
 from llmcache.errors import LlmcacheError
 from llmcache.model import Summaries
-from llmcache.phrases import join_present, within
+from llmcache.phrases import counted, join_present, within
 from llmcache.summaries.masking import MASK
 from llmcache.summaries.prompts import MOST_DEFINITIONS, STYLE, one_line
 from llmcache.summaries.shelf import LONGEST_FILE_SUMMARY, LONGEST_SYMBOL_SUMMARY
-from llmcache.text import counted
 from llmcache.workspace.roots import is_in_folder
 
 # About 70,000 tokens of reading, which leaves a conversation room to go on.

@@ -222,15 +222,16 @@ class Writer(Part):
             raise self._paused[what][1].with_traceback(None)
 
     async def _buy_file(self, path: str, parsed: Parsed, order: Order) -> None:
-        if order.ask_team and (server := self._team.server()) and not server.trouble:
+        if order.ask_team and (server := self._team.server()) and not server.is_down:
             with suppress(LlmcacheError, TimeoutError):
                 await asyncio.wait_for(server.fetch([self._library.version(parsed)]), TEAM_SECONDS)
         lines = (await self.masking.call("masked", "\n".join(parsed.source.lines))).split("\n")
+        material = prompts.Material(lines, parsed.outline)
         room, asked = prompts.MOST_CHARACTERS, set[int]()
         while not (version := self._library.version(parsed)).summaries.file:
             known, wanted = self.missing(parsed)
             wanted = [number for number in wanted if number not in asked]
-            request = prompts.file_request(lines, parsed.outline, known, wanted, room)
+            request = prompts.file_request(material, known, wanted, room)
             try:
                 await self._buy(request, version.keys, path, order)
             except TooLong:
