@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.project import Project
+from tests.support.project import Project, eventually
 from tests.support.samples import BASKET, body
 
 CODE = "def defined(): ...\n"
@@ -227,3 +227,14 @@ def test_hostile_files_say_why_not_and_harm_no_other(workspace):
         assert reason in done.stdout + done.stderr
         assert f"Skipped {name}: {reason}" in workspace.cli("status")
     assert indexed(workspace) == ["normal.py"]
+
+
+def test_a_tracked_file_is_refused_as_soon_as_git_would_ignore_it(project):
+    project.write({"a.py": CODE, "b.py": CODE, "c.py": CODE}).commit().write({".gitignore": "a.py\n"})
+    project.cli("watch", "--detach")
+    eventually(lambda: "healthy" in project.cli("status"))
+    assert [project.run("show", name).returncode for name in ("a.py", "b.py", "c.py")] == [0, 0, 0]
+    project.git("rm", "-q", "--cached", "a.py", "b.py", "c.py")
+    assert [project.run("show", name).returncode for name in ("a.py", "b.py", "c.py")] == [1, 0, 0]
+    (project.root / ".git/info/exclude").write_text("b.py\n")
+    assert [project.run("show", name).returncode for name in ("a.py", "b.py", "c.py")] == [1, 1, 0]

@@ -45,24 +45,26 @@ class Worker:
         return await _result_of(self.start().send(function, arguments))
 
     def start(self) -> "_Run":
+        """Ahead of a call; or, if it is running, keeps it for another while."""
         if self._run is None or self._run.ending:
             self._run = _Run(self._command, self._environment, self._idle_seconds)
+        self._run.restart_idle_time()
         return self._run
 
 
 class Pool:
-    """Workers that take one call at a time. Another starts only when the rest are busy."""
+    """Workers that take one call at a time. One starts only when those before it are busy."""
 
     def __init__(self, workers: list[Worker]) -> None:
         self.workers = workers
-        self._free: asyncio.LifoQueue[Worker] = asyncio.LifoQueue()
-        for worker in reversed(workers):
-            self._free.put_nowait(worker)
+        self._free: asyncio.PriorityQueue[int] = asyncio.PriorityQueue()
+        for number in range(len(workers)):
+            self._free.put_nowait(number)
 
     async def call(self, function: str, *arguments: object) -> Any:
-        worker = await self._free.get()
-        reply = worker.start().send(function, arguments)
-        reply.add_done_callback(lambda _: self._free.put_nowait(worker))
+        number = await self._free.get()
+        reply = self.workers[number].start().send(function, arguments)
+        reply.add_done_callback(lambda _: self._free.put_nowait(number))
         return await _result_of(reply)
 
 
@@ -80,12 +82,17 @@ class _Run:
         detached(self._live(command, environment))
 
     def send(self, function: str, arguments: tuple[object, ...]) -> _Reply:
-        self._idle_timer.cancel()
         number = next(self._numbers)
         reply = self._calls[number] = asyncio.get_running_loop().create_future()
         self._unsent.append(pickle.dumps((number, function, arguments)))
+        self._idle_timer.cancel()
         self._flush()
         return reply
+
+    def restart_idle_time(self) -> None:
+        if not self._calls:
+            self._idle_timer.cancel()
+            self._idle_timer = asyncio.get_running_loop().call_later(self._idle_seconds, self._end)
 
     def _end(self) -> None:
         self.ending = True
@@ -112,10 +119,7 @@ class _Run:
                     size = int.from_bytes(await process.stdout.readexactly(4))
                     number, result, error = pickle.loads(await process.stdout.readexactly(size))
                     self._calls.pop(number).set_result((result, error))
-                    if not self._calls:
-                        self._idle_timer = asyncio.get_running_loop().call_later(
-                            self._idle_seconds, self._end
-                        )
+                    self.restart_idle_time()
             self._end()
             status = await process.wait()
         finally:

@@ -18,9 +18,8 @@ Settings: config.yaml in ~/.llmcache, or in $LLMCACHE_HOME. `llmcache COMMAND --
 
 def dispatch(words: list[str]) -> int:
     name = words[0] if words and words[0] in COMMANDS else _choose_command(words)
-    parser = argparse.ArgumentParser(
-        f"llmcache {name}", description=f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}."
-    )
+    purpose = f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}."
+    parser = argparse.ArgumentParser(f"llmcache {name}", description=purpose, formatter_class=_formatter)
     if name in ("mcp", "lsp"):
         parser.parse_args(words[1:])
     command = importlib.import_module(f"llmcache.cli.{name}")
@@ -30,16 +29,23 @@ def dispatch(words: list[str]) -> int:
         sys.stdout.reconfigure(errors="replace")
     try:
         _check_environment()
-        command.run(arguments)
-        sys.stdout.flush()
+        try:
+            command.run(arguments)
+        finally:
+            sys.stdout.flush()
     except (LlmcacheError, Failed, Unavailable) as error:
         print(f"llmcache: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        os._exit(141)
+        return 141
     return 0
+
+
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    """Given no width, argparse imports `shutil` to find one, which is a tenth of a command's time."""
+    return argparse.HelpFormatter(prog, width=os.get_terminal_size().columns - 2 if os.isatty(1) else 78)
 
 
 def _choose_command(words: list[str]) -> str:

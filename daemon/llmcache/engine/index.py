@@ -145,6 +145,7 @@ class WorkspaceIndex:
                 await asyncio.sleep(SETTLE_SECONDS)
                 await self.search_index()
                 await self._watch()
+                await asyncio.to_thread(self.workspace.listing.judge_tracked, list(self.files))
             except LlmcacheError:
                 pass  # `trouble` has it
             except Exception:
@@ -227,7 +228,8 @@ class WorkspaceIndex:
         kept = {path: reason for path, reason in self.skipped.items() if path in wanted}
         self.skipped = kept | listing.skipped | objections
         new = wanted - self._stamps.keys()
-        self._stamps.update(dict.fromkeys(new, UNPROVEN))
+        # In order, because a stat is a tenth quicker after one in the same folder.
+        self._stamps.update(dict.fromkeys(sorted(new), UNPROVEN))
         return self._stamps.keys() - wanted, (doubtful & wanted) | new
 
     async def _take_in(self, batches: Iterator[list[str]], config: Config) -> None:

@@ -2,15 +2,14 @@
 
 A dictionary entry for each key would take more memory than all the postings, so keys share buckets. A
 posting is two numbers: a serial number for its file, and a tail with the rest of its key and its count.
-Serial numbers only rise, which keeps each bucket sorted for an edit to find its old postings.
+An edit retires the serial number, and a sweep that goes round the buckets drops its postings later.
 """
 
 import re
 from array import array
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, field
+from itertools import compress, count, cycle
 
 from msgspec import msgpack
 
@@ -34,6 +33,8 @@ _REST_BITS = 18
 _COUNT_BITS = 12
 _MAX_COUNT = (1 << _COUNT_BITS) - 1
 _REST = (1 << _REST_BITS) - 1
+# Each retired posting pays for sweeping this many, so they stay under a third of the whole.
+_SWEEP_RATIO = 3
 _PACKAGE_FILE = re.compile(r"/(?:__init__|index|mod)$")
 _decode = msgpack.Decoder(Terms).decode
 
@@ -51,6 +52,8 @@ class File:
     names: str
     summaries: str = ""
     """The stream of each definition's summary, a line each."""
+    posted: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """For its content and for its summary: the serial number, and how many postings bear it."""
 
 
 class SearchIndex:
@@ -60,7 +63,8 @@ class SearchIndex:
         self._buckets = [(array("I"), array("I")) for _ in range(1 << (32 - _REST_BITS))]
         self._serials = count()
         self._file_of_serial: dict[int, File] = {}
-        self._posted: dict[tuple[str, str], tuple[int, Sequence[int]]] = {}
+        self._sweep_order = cycle(range(len(self._buckets)))
+        self._sweep_owed = 0
 
     def put(self, path: str, terms: bytes) -> None:
         """Adds or replaces a file, given the result of `extract_terms`. Its summary is dropped."""
@@ -70,24 +74,25 @@ class SearchIndex:
             array("i", each) for each in (content.starts, content.owners, content.lengths)
         )
         role = role_of(path, generated=content.generated)
-        self.files[path] = File(path, role, content.stream, starts, owners, lengths, content.names)
+        file = self.files[path] = File(path, role, content.stream, starts, owners, lengths, content.names)
         self.total_length += len(content.stream)
-        self._post(path, "content", array("I", content.keys), array("I", content.counts))
-        in_path = _path_keys(path)
-        self._post(path, "path", array("I", in_path), [1] * len(in_path))
+        keys, counts = array("I", content.keys), array("I", content.counts)
+        keys.extend(in_path := _path_keys(path))
+        counts.extend([1] * len(in_path))
+        self._post(file, "content", keys, counts)
 
     def remove(self, path: str) -> None:
         if file := self.files.pop(path, None):
             self.total_length -= len(file.stream)
-            for part in ("content", "path", "summary"):
-                self._withdraw(path, part)
+            for part in list(file.posted):
+                self._retire(file, part)
 
     def set_summary(self, path: str, text: str) -> None:
         """Makes the result of `summary_text` searchable, until the next `put`."""
         if file := self.files.get(path):
-            self._withdraw(path, "summary")
+            self._retire(file, "summary")
             counts = count_stems(text)
-            self._post(path, "summary", array("I", [key ^ SUMMARY for key in counts]), counts.values())
+            self._post(file, "summary", [key ^ SUMMARY for key in counts], counts.values())
             file.summaries = to_stream("\n".join(text.split("\n")[1 : len(file.lengths)]))
 
     def files_using(self, name: str) -> list[str]:
@@ -107,26 +112,28 @@ class SearchIndex:
         return {
             files[serial]: tail - lowest
             for serial, tail in zip(serials, tails, strict=True)
-            if lowest <= tail <= highest
+            if lowest <= tail <= highest and serial in files
         }
 
-    def _post(self, path: str, part: str, keys: Sequence[int], counts: Iterable[int]) -> None:
+    def _post(self, file: File, part: str, keys: Sequence[int], counts: Iterable[int]) -> None:
         serial = next(self._serials)
-        self._file_of_serial[serial] = self.files[path]
-        self._posted[path, part] = serial, keys
+        self._file_of_serial[serial] = file
+        file.posted[part] = serial, len(keys)
         for key, times in zip(keys, counts, strict=True):
             serials, tails = self._buckets[key >> _REST_BITS]
             serials.append(serial)
             tails.append((key & _REST) << _COUNT_BITS | (times if times < _MAX_COUNT else _MAX_COUNT))
 
-    def _withdraw(self, path: str, part: str) -> None:
-        if posted := self._posted.pop((path, part), None):
-            serial, keys = posted
+    def _retire(self, file: File, part: str) -> None:
+        if part in file.posted:
+            serial, size = file.posted.pop(part)
             del self._file_of_serial[serial]
-            for key in keys:
-                serials, tails = self._buckets[key >> _REST_BITS]
-                at = bisect_left(serials, serial)
-                del serials[at], tails[at]
+            self._sweep_owed += _SWEEP_RATIO * size
+        while self._sweep_owed > 0:
+            serials, tails = bucket = self._buckets[next(self._sweep_order)]
+            self._sweep_owed -= len(serials) + 1
+            if not all(alive := list(map(self._file_of_serial.__contains__, serials))):
+                serials[:], tails[:] = (array("I", compress(each, alive)) for each in bucket)
 
 
 def summary_text(summaries: Summaries) -> str:

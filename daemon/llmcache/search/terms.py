@@ -18,8 +18,9 @@ from msgspec import Struct, msgpack
 
 from llmcache.model import Outline
 
-# Fields. A key in a field is the plain key, exclusive-or the field's number.
-BODY, NAME, PATH, SUMMARY, WORD, DEFINED, MODULE = range(7)
+# Fields. A key in a field is the plain key, exclusive-or the field's number. That is in the top bits,
+# which choose a key's bucket in the index, so that a common stem fills only the bucket of its body.
+BODY, NAME, PATH, SUMMARY, WORD, DEFINED, MODULE = (number << 29 for number in range(7))
 
 _STOP_WORDS = frozenset(
     "a about also an and are as at be because been but by can could did do does doesn don "  # noqa: SIM905

@@ -84,7 +84,6 @@ class Daemon:
 
     def _shrink(self) -> None:
         if time.process_time() - self._shrunk_at > SHRINK_AFTER_CPU_SECONDS:
-            gc.collect()
             release_freed_memory()
             self._shrunk_at = time.process_time()
 

@@ -7,6 +7,7 @@ are read again, and only names never seen before are put to git.
 import os
 import zlib
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from llmcache.errors import Refused
@@ -74,14 +75,23 @@ class Listing:
         if path not in self.files:
             return False
         own = self._repositories[""]
-        if path in own.tracked:
-            rules = own.rule_files[:1]
-        else:
-            folders = folders_above(path)
-            rules = [os.path.join(self.root, folder, ".gitignore") for folder in folders]
-            for repository in filter(None, map(self._repositories.get, folders)):
-                rules += repository.rule_files
-        return all(self._rule_is_same(rule) for rule in rules)
+        index, *pattern_files = own.rule_files
+        is_allowed = own.is_ignored.get(path + FILE) is False
+        is_index_same = stamp_of(index) == self._rule_stamps[index] != UNPROVEN
+        if path in own.tracked and (is_index_same or not is_allowed):
+            return is_index_same or self._rule_is_same(index)
+        folders = folders_above(path)
+        rules = [*pattern_files, *(os.path.join(self.root, folder, ".gitignore") for folder in folders)]
+        for nested in filter(None, map(self._repositories.get, folders[1:])):
+            rules += [index, *nested.rule_files]
+        return all(map(self._rule_is_same, rules))
+
+    def judge_tracked(self, paths: Iterable[str]) -> None:
+        """Learns which no pattern matches, to vouch for those after git's index changes. It blocks."""
+        own = self._repositories[""]
+        unjudged = [path for path in paths if path in own.tracked and path + FILE not in own.is_ignored]
+        if unjudged:
+            self._judge([(FILE, path, own) for path in unjudged])
 
     def is_ignored(self, path: str) -> bool:
         """Asks each repository on the way down to the path. It blocks."""

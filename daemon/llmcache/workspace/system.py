@@ -1,5 +1,6 @@
 """All that differs between Linux (WSL included) and macOS. What it needs is imported on use."""
 
+import gc
 import resource
 import sys
 from typing import TYPE_CHECKING
@@ -31,8 +32,11 @@ def limit_memory(size: int) -> None:
 
 
 def release_freed_memory() -> None:
-    """glibc keeps what was freed inside its heap until it is asked. The others have no such call."""
     import ctypes
 
+    gc.collect()
+    # The cache of attribute lookups holds stray names, each of which keeps a megabyte from being returned.
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
+    # glibc keeps what was freed inside its heap until it is asked. The others have no such call.
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

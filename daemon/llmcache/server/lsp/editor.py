@@ -76,6 +76,8 @@ class Editor:
         document, folder = self.documents.get(uri), folder_of(uri, self.folders)
         if document is None or folder is None:
             return None
+        # While someone is at work here, a changed file should not have to wait for a parser to start.
+        self._engine.parser.expect_question()
         try:
             self._engine.reload_config()
             return Opened(folder, document, *await document.analyse(folder.session))
