@@ -8,7 +8,6 @@ A *stream* is a text with one character for each stem, and its line ends, so tha
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable
 from functools import lru_cache
 from itertools import accumulate, chain, groupby, pairwise
 from zlib import crc32
@@ -28,6 +27,8 @@ _STOP_WORDS = frozenset(
     "than that the their them then there these they this those to us was we were what when where which while "
     "who why will with would you your".split()
 )
+# The vocabulary of a large project, in about 25 MB.
+_KEPT_WORDS = 1 << 16
 _LINE_END = "\0"
 _SEPARATORS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 0 if byte == ord("\n") else ord(" ")
@@ -61,10 +62,13 @@ class Terms(Struct, array_like=True, gc=False):
 def extract_terms(text: str, outline: Outline) -> bytes:
     """Everything that search needs of one file's content."""
     words = split_words(text)
-    stream = "".join(map(word_stream, words))
+    times = Counter(words)
+    # One look in the large cache for each different word, and a small table for the rest, is twice as quick.
+    streams, word_keys, stems = zip(*map(_analysed, times), strict=True) if words else ((), (), ())
+    stream = "".join(map(dict(zip(times, streams, strict=True)).__getitem__, words))
     counts: dict[int, int] = {}
-    for word, count in Counter(words).items():
-        for key in _keys_in_text(word):
+    for keys, count in zip(stems, times.values(), strict=True):
+        for key in keys:
             counts[key] = counts.get(key, 0) + count
     names = [name_stems(symbol.name) for symbol in outline.symbols]
     counts.update((key ^ NAME, count) for key, count in Counter(chain.from_iterable(names)).items())
@@ -78,8 +82,8 @@ def extract_terms(text: str, outline: Outline) -> bytes:
     starts, owners, lengths = _passages(text, stream, outline)
     return msgpack.encode(
         Terms(
-            keys=array("I", counts).tobytes(),
-            counts=array("I", counts.values()).tobytes(),
+            keys=array("I", [*word_keys, *counts]).tobytes(),
+            counts=array("I", [*times.values(), *counts.values()]).tobytes(),
             stream=stream,
             starts=array("i", starts).tobytes(),
             owners=array("i", owners).tobytes(),
@@ -98,7 +102,7 @@ def split_words(text: str) -> list[str]:
 
 
 def to_stream(text: str) -> str:
-    return "".join(map(word_stream, split_words(text)))
+    return "".join([_analysed(word)[0] for word in split_words(text)])
 
 
 def count_stems(text: str) -> Counter[int]:
@@ -112,7 +116,7 @@ def name_stems(name: str) -> list[int]:
         keys += stem_keys(word)
         if not word.islower() and "_" not in word and len(parts := _PART.findall(word)) > 1:
             joined = dict.fromkeys([*map("".join, pairwise(parts)), word])
-            keys += [_part_key(each.lower()) for each in joined]
+            keys += [_stem_key(each.lower()) for each in joined]
     return keys
 
 
@@ -131,25 +135,36 @@ def stem_character(key: int) -> str:
     return chr(0x10000 + (key >> 12))
 
 
-# Each cache holds the vocabulary of a large project, in about 10 MB.
-@lru_cache(1 << 16)
 def stem_keys(word: str) -> tuple[int, ...]:
-    parts: Iterable[str] = map(str.lower, _PART.findall(word))
-    return tuple([_part_key(part) for part in parts if part not in _STOP_WORDS])
+    return _analysed(word)[2]
 
 
-@lru_cache(1 << 16)
-def word_stream(word: str) -> str:
-    return "\n" if word == _LINE_END else "".join(map(stem_character, stem_keys(word)))
+class _Vocabulary(dict[str, tuple[str, int, tuple[int, ...]]]):
+    """For each word: its stream, its own key, and the keys of its stems. `lru_cache` is a third slower."""
+
+    def __missing__(self, word: str) -> tuple[str, int, tuple[int, ...]]:
+        if len(self) > _KEPT_WORDS:
+            self.clear()
+        characters, keys = ["\n"] if word == _LINE_END else [], []
+        for part in _PART.findall(word):
+            if stem := _stem_of(part):
+                characters.append(stem[0])
+                keys.append(stem[1])
+        found = self[word] = "".join(characters), word_key(word), tuple(keys)
+        return found
 
 
-@lru_cache(1 << 16)
-def _keys_in_text(word: str) -> tuple[int, ...]:
-    return (word_key(word), *stem_keys(word))
+_analysed = _Vocabulary().__getitem__
 
 
-@lru_cache(1 << 16)
-def _part_key(part: str) -> int:
+@lru_cache(_KEPT_WORDS)
+def _stem_of(part: str) -> tuple[str, int] | None:
+    if (part := part.lower()) in _STOP_WORDS:
+        return None
+    return stem_character(key := _stem_key(part)), key
+
+
+def _stem_key(part: str) -> int:
     return crc32(_stem(part).encode())
 
 
