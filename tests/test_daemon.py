@@ -100,7 +100,7 @@ def test_a_text_that_crashes_a_parser_is_remembered(project):
     time.sleep(1)  # for the background refresh that follows a start
     daemon = psutil.Process(project.daemon_pid())
     project.write({"a.py": "def warm(): ...\n"}).cli("show", "a.py")
-    workers = [child for child in daemon.children() if child.cmdline()[-1] == "0"]
+    workers = [child for child in daemon.children() if child.nice() == daemon.nice()]
     workers[0].suspend()
     project.write({"a.py": "def crashes(): ...\n"})
     with project.bridge().initialize_mcp() as client:

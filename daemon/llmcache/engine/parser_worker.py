@@ -1,7 +1,6 @@
 """What runs in a parser process. A text that takes too long, or breaks a grammar, kills only this."""
 
 import gc
-import os
 import signal
 import sys
 import warnings
@@ -14,7 +13,7 @@ from llmcache.errors import Unparsable
 from llmcache.search.terms import extract_terms
 from llmcache.syntax.outline import outline
 from llmcache.text import decode
-from llmcache.worker_loop import serve_calls
+from llmcache.workers.loop import serve_calls
 from llmcache.workspace.system import limit_memory
 
 # Many times what the slowest grammar needs. It is CPU time, so a busy machine does not trip it.
@@ -61,7 +60,6 @@ def _deadline(size: int) -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    os.nice(int(sys.argv[1]))
     limit_memory(MAX_MEMORY_BYTES)
     # Matches and terms are many objects with no cycles: on a large file, looking takes most of the time.
     gc.set_threshold(1_000_000)

@@ -16,14 +16,13 @@ from llmcache.errors import StoreError, Unparsable
 from llmcache.model import Outline, Use
 from llmcache.store.blobs import Store
 from llmcache.syntax.languages import recipe
-from llmcache.workers import Pool, Worker, WorkerDied
+from llmcache.workers.launch import INDEXER, PARSER, Launched
+from llmcache.workers.pool import Pool, Worker, WorkerDied
 from llmcache.workspace.source import Source
 
 OUTLINE, TERMS, USES = "outline", "terms", "uses"
 # Enough that a few hostile files cannot keep a question waiting.
 QUESTION_WORKERS = 4
-# Indexing gives way to questions, and to the user's own work.
-INDEXING_NICENESS = 5
 
 # The deaths that a text causes, which are remembered. Any other, such as `kill -9`, is retried.
 _CAUSED_BY_TEXT = {
@@ -45,8 +44,8 @@ class Parser:
     def __init__(self, store: Store) -> None:
         self.parsed_files = 0
         self._store = store
-        self._questions = _pool(QUESTION_WORKERS, niceness=0)
-        self._indexing = _pool(os.cpu_count() or 1, niceness=INDEXING_NICENESS)
+        self._questions = Pool([Worker(PARSER) for _ in range(QUESTION_WORKERS)])
+        self._indexing = Pool([Worker(INDEXER) for _ in range(os.cpu_count() or 1)])
         self.indexing_width = len(self._indexing.workers)
 
     async def parse(self, source: Source) -> Parsed:
@@ -101,6 +100,10 @@ class Parser:
         for worker in self._indexing.workers[:2]:
             worker.start()
 
+    def adopt(self, indexers: list[Launched]) -> None:
+        for worker in self._indexing.workers[: len(indexers)]:
+            worker.start(indexers.pop)
+
     def expect_question(self) -> None:
         self._questions.workers[0].start()
 
@@ -134,10 +137,6 @@ def _recipe(language: str) -> bytes:
     package = Path(__file__).parent.parent
     sources = b"".join((package / name).read_bytes() for name in ("text.py", "search/terms.py"))
     return recipe(language) + zlib.crc32(sources).to_bytes(4)
-
-
-def _pool(size: int, *, niceness: int) -> Pool:
-    return Pool([Worker("llmcache.engine.parser_worker", str(niceness)) for _ in range(size)])
 
 
 async def _call(pool: Pool, function: str, *arguments: object, attempts: int = _ATTEMPTS) -> Any:

@@ -1,9 +1,12 @@
 """Becoming the daemon. Whatever is printed before it listens reaches the client that started it."""
 
 import fcntl
+import gc
 import os
 import sys
+from subprocess import DEVNULL
 
+from llmcache.workers.launch import INDEXER
 from llmcache_protocol.endpoint import socket_path
 
 
@@ -29,9 +32,13 @@ def main() -> None:
             f"Cannot use the state folder: {error}. Set LLMCACHE_HOME to a folder that you can write to."
         )
 
+    # The index is many small objects and few cycles; looking for those often would only make pauses.
+    gc.set_threshold(50_000, 20, 100)
+    # They start on the cores that are idle while this process imports. Our stderr is still the client's.
+    indexers = [INDEXER.launch(stderr=DEVNULL) for _ in range(min(2, os.cpu_count() or 1))]
     from llmcache.server.daemon import run
 
-    run(path)
+    run(path, indexers)
 
 
 main()

@@ -1,7 +1,6 @@
 """The daemon's life: listening, handing each connection to its front end, and leaving when idle."""
 
 import asyncio
-import gc
 import importlib.util
 import logging
 import logging.handlers
@@ -20,6 +19,7 @@ from llmcache.engine.links.graph import Linker
 from llmcache.engine.summaries.writer import Writer
 from llmcache.errors import LlmcacheError
 from llmcache.server import control
+from llmcache.workers.launch import Launched
 from llmcache.workspace.system import release_freed_memory
 from llmcache_protocol.endpoint import ShortPath
 from llmcache_protocol.hello import decode_hello
@@ -38,11 +38,9 @@ LISTENING_PARTS = (Linker, Writer, Collector)
 log = logging.getLogger(__name__)
 
 
-def run(path: str) -> None:
+def run(path: str, indexers: list[Launched]) -> None:
     # A thread that lists or hashes files then keeps a hover waiting for no longer than this.
     sys.setswitchinterval(0.0002)
-    # The index is many small objects and few cycles; looking for those often would only make pauses.
-    gc.set_threshold(50_000, 20, 100)
     try:
         engine = Engine()
         _start_log(engine.config.log_file)
@@ -53,7 +51,7 @@ def run(path: str) -> None:
     output = os.open(engine.config.log_file, os.O_WRONLY | os.O_APPEND)
     os.dup2(output, 1)
     os.dup2(output, 2)
-    asyncio.run(Daemon(engine, path).serve(listener))
+    asyncio.run(Daemon(engine, path).serve(listener, indexers))
 
 
 class Daemon:
@@ -66,7 +64,8 @@ class Daemon:
         self._front_ends: dict[str, ModuleType] = {"control": control}
         self._last_left = time.monotonic()
 
-    async def serve(self, listener: socket.socket) -> None:
+    async def serve(self, listener: socket.socket, indexers: list[Launched]) -> None:
+        self._engine.parser.adopt(indexers)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._exit)
         await asyncio.start_unix_server(self._accept, sock=listener, limit=MAX_MESSAGE_BYTES, backlog=BACKLOG)

@@ -12,13 +12,15 @@ from llmcache.summaries.consent import Terms
 from llmcache.summaries.ledger import CapReached, Day, Ledger, Reservation, charged_price
 from llmcache.summaries.prompts import SYSTEM, Request, Unusable
 from llmcache.summaries.providers import Provider
-from llmcache.workers import Worker
+from llmcache.workers.launch import Program
+from llmcache.workers.pool import Worker
 
 ATTEMPTS = 3
 # A server that asks for a longer wait is left alone instead.
 LONGEST_RETRY_SECONDS = 60
 # The schema, and what a provider wraps around a message.
 OVERHEAD_TOKENS = 500
+_WORKER = "llmcache.summaries.model_worker"
 
 
 class TooLong(Unusable):
@@ -69,10 +71,9 @@ class Caller:
         terms, reservation = await self._reserve(request, permission)
         price, provider = charged_price(terms.model), terms.provider
         if provider not in self._workers:
-            environment = dict(provider.variables)
-            self._workers[provider] = Worker(
-                "llmcache.summaries.model_worker", provider.name, idle_seconds=120, environment=environment
-            )
+            # The SDK takes over a second to import, and no hover should feel that.
+            program = Program(_WORKER, (provider.name,), dict(provider.variables), niceness=5)
+            self._workers[provider] = Worker(program, idle_seconds=120)
         self._unsettled.add(settled := asyncio.get_running_loop().create_future())
         cost = Day(dollars=reservation.dollars, calls=1)
         try:

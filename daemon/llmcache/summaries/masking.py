@@ -6,7 +6,7 @@ It is also a worker, because a search through a large file holds the interpreter
 import re
 from collections.abc import Iterator
 
-from llmcache.worker_loop import serve_calls
+from llmcache.workers.loop import serve_calls
 
 MASK = "[masked]"
 

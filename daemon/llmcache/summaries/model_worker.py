@@ -13,7 +13,7 @@ from llmcache.summaries.calls import Outcome
 from llmcache.summaries.masking import MASK
 from llmcache.summaries.prompts import SCHEMA, SYSTEM, Request, Unusable, one_line, read_reply
 from llmcache.summaries.providers import is_credential
-from llmcache.worker_loop import serve_calls
+from llmcache.workers.loop import serve_calls
 
 # A local model on a CPU can take minutes over a large file.
 TIMEOUT = anthropic.Timeout(300, connect=10)
@@ -123,5 +123,4 @@ def _without_credentials(text: str) -> str:
 
 
 if __name__ == "__main__":
-    os.nice(5)  # the SDK takes over a second to import, and no hover should feel that
     serve_calls(complete, concurrent=True)

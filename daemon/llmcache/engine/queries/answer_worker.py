@@ -3,7 +3,7 @@
 from llmcache.answers.follow_ups import essence
 from llmcache.answers.verification import compare
 from llmcache.errors import LlmcacheError
-from llmcache.worker_loop import serve_calls
+from llmcache.workers.loop import serve_calls
 
 
 def ask_the_same(stored: str, question: str) -> bool:

@@ -24,7 +24,8 @@ from llmcache.engine.savings import record_reuse
 from llmcache.errors import LlmcacheError
 from llmcache.phrases import counted
 from llmcache.text import sendable
-from llmcache.workers import Worker
+from llmcache.workers.launch import Program
+from llmcache.workers.pool import Worker
 from llmcache.workspace.access import LONGEST_PATH
 
 KIND = "answer"
@@ -66,7 +67,7 @@ class Known(NamedTuple):
 class Answers(Part):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self.judge = Worker("llmcache.engine.queries.answer_worker", idle_seconds=600)
+        self.judge = Worker(Program("llmcache.engine.queries.answer_worker"), idle_seconds=600)
         self.by_root: dict[str, asyncio.Future[dict[bytes, Known]]] = {}
 
     async def known(self, root: str) -> dict[bytes, Known]:

@@ -26,7 +26,8 @@ from llmcache.summaries.prompts import Request, Unusable
 from llmcache.summaries.providers import Provider
 from llmcache.summaries.shelf import Entry
 from llmcache.tasks import Chore, detached
-from llmcache.workers import Worker
+from llmcache.workers.launch import Program
+from llmcache.workers.pool import Worker
 from llmcache.workspace.git import git
 from llmcache.workspace.roots import is_repository
 
@@ -60,7 +61,7 @@ class Writer(Part):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self.consent = consent_file()
-        self.masking = Worker("llmcache.summaries.masking")
+        self.masking = Worker(Program("llmcache.summaries.masking"))
         self.trouble = ""
         """Why the latest purchase failed."""
         self.jobs: dict[bytes, asyncio.Task[None]] = {}

@@ -1,4 +1,4 @@
-"""A worker process's side of `workers`. It imports little, because a cold query waits for it."""
+"""A worker's own side. It imports little, because a cold query waits for it."""
 
 import os
 import pickle
@@ -26,11 +26,11 @@ def serve_calls(*functions: Callable[..., object], concurrent: bool = False) -> 
             import traceback
 
             frame = pickle.dumps((number, None, RuntimeError(traceback.format_exc())))
-        with writing, suppress(BrokenPipeError):
+        with writing, suppress(ConnectionError):
             replies.write(len(frame).to_bytes(4) + frame)
             replies.flush()
 
-    with suppress(EOFError, pickle.UnpicklingError):
+    with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
         while True:
             call = pickle.load(sys.stdin.buffer)
             if concurrent:

@@ -1,20 +1,15 @@
-"""The daemon's side of its worker processes, which start when called and exit when idle.
-
-Whatever is heavy or may crash runs in one: parsers, the model SDK, the embedder. `worker_loop` is the
-other side. Arguments, results and errors are pickled; both ends are this same build.
-"""
+"""The daemon's side of its workers."""
 
 import asyncio
 import itertools
-import os
 import pickle
-import sys
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from llmcache.errors import LlmcacheError
 from llmcache.tasks import detached
+from llmcache.workers.launch import Launched, Program
 
 _Reply = asyncio.Future[tuple[Any, Exception | None]]
 
@@ -26,28 +21,20 @@ class WorkerDied(LlmcacheError):
 
 
 class Worker:
-    """One process at a time, running `python -m module`."""
+    """One process at a time."""
 
-    def __init__(
-        self,
-        module: str,
-        *arguments: str,
-        idle_seconds: float = 20,
-        environment: Mapping[str, str] | None = None,
-    ) -> None:
-        self._command = [sys.executable, "-P", "-X", "utf8", "-m", module, *arguments]
-        self._environment = {**os.environ, **(environment or {})}
-        self._idle_seconds = idle_seconds
+    def __init__(self, program: Program, *, idle_seconds: float = 20) -> None:
+        self._program, self._idle_seconds = program, idle_seconds
         self._run: _Run | None = None
 
     async def call(self, function: str, *arguments: object) -> Any:
         """The function's result or error. Cancelling the call does not stop the function."""
         return await _result_of(self.start().send(function, arguments))
 
-    def start(self) -> "_Run":
+    def start(self, launch: Callable[[], Launched] | None = None) -> "_Run":
         """Ahead of a call; or, if it is running, keeps it for another while."""
         if self._run is None or self._run.ending:
-            self._run = _Run(self._command, self._environment, self._idle_seconds)
+            self._run = _Run(launch or self._program.launch, self._idle_seconds)
         self._run.restart_idle_time()
         return self._run
 
@@ -71,7 +58,7 @@ class Pool:
 class _Run:
     """The life of one process."""
 
-    def __init__(self, command: list[str], environment: dict[str, str], idle_seconds: float) -> None:
+    def __init__(self, launch: Callable[[], Launched], idle_seconds: float) -> None:
         self.ending = False
         self._idle_seconds = idle_seconds
         self._numbers = itertools.count()
@@ -79,7 +66,7 @@ class _Run:
         self._idle_timer = asyncio.get_running_loop().call_later(idle_seconds, self._end)
         self._input: asyncio.StreamWriter | None = None
         self._unsent: list[bytes] = []
-        detached(self._live(command, environment))
+        detached(self._live(launch))
 
     def send(self, function: str, arguments: tuple[object, ...]) -> _Reply:
         number = next(self._numbers)
@@ -105,23 +92,20 @@ class _Run:
         if self._input and self.ending:
             self._input.close()
 
-    async def _live(self, command: list[str], environment: dict[str, str]) -> None:
-        status, pipe = 1, asyncio.subprocess.PIPE
+    async def _live(self, launch: Callable[[], Launched]) -> None:
+        status = 1
         try:
-            process = await asyncio.create_subprocess_exec(
-                *command, env=environment, stdin=pipe, stdout=pipe, limit=1 << 22
-            )
-            assert process.stdout
-            self._input = process.stdin
+            process, channel = launch()
+            output, self._input = await asyncio.open_unix_connection(sock=channel, limit=1 << 22)
             self._flush()
-            with suppress(asyncio.IncompleteReadError):
+            with suppress(asyncio.IncompleteReadError, ConnectionError):
                 while True:
-                    size = int.from_bytes(await process.stdout.readexactly(4))
-                    number, result, error = pickle.loads(await process.stdout.readexactly(size))
+                    size = int.from_bytes(await output.readexactly(4))
+                    number, result, error = pickle.loads(await output.readexactly(size))
                     self._calls.pop(number).set_result((result, error))
                     self.restart_idle_time()
             self._end()
-            status = await process.wait()
+            status = await asyncio.to_thread(process.wait)
         finally:
             self._end()
             for reply in self._calls.values():

@@ -1,0 +1,5 @@
+"""Worker processes, which start when called and exit when idle.
+
+Whatever is heavy or may crash runs in one: parsers, the model SDK, the embedder. Arguments, results and
+errors are pickled; both ends are this same build.
+"""
