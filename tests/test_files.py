@@ -193,7 +193,7 @@ def test_a_malformed_exclusion_matches_nothing_and_a_ruinous_one_is_refused(proj
     assert indexed(project) == ["a.py"]
     project.write({".llmcacheignore": "*a*a*a*a*b\n"})
     assert [project.error("show", "a.py") for _ in range(2)] == [
-        "The pattern *a*a*a*a*b has over 4 stars in one name. Use fewer."
+        "The pattern *a*a*a*a*b has too many stars. Use at most 4 in a name, and 4 of **."
     ] * 2
 
 

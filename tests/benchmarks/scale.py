@@ -7,13 +7,13 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks import corpora
 from tests.benchmarks.measuring import (
     duration,
     family,
-    median_seconds,
     megabytes,
     print_table,
     project_of,
@@ -64,7 +64,7 @@ def measure(project):
         wait_for_calm(project)
         row |= tools(project, agent, sample)
         row |= editor.requests()
-        row |= commands(project, *sample[0])
+        row |= commands(project, sample)
         pid = project.daemon_pid()
         eventually(lambda: len(family(pid)) == 1, seconds=120)
         time.sleep(61)  # the daemon tidies up once a minute
@@ -118,36 +118,63 @@ def tools(project, agent, sample):
     def words(_, symbol):
         return symbol["name"].replace("_", " ")
 
+    def question(path, symbol):
+        return f"What does {symbol['qualified']} in {path} return?"
+
+    def always(text):
+        return lambda *_: text
+
+    def read(path, _):
+        """The first Read in a conversation, which gets an outline if the file is large."""
+        event = {
+            "event": "PostToolUse",
+            "tool_name": "Read",
+            "result": "text",
+            "first_line": "1",
+            "lines": "2000",
+        }
+        agent.text("hook", conversation=path, call=path, path=path, first_line="1", lines="2000", **event)
+
     def grep(_, symbol):
         corpora.run("rg", "-n", symbol["name"], ".", cwd=project.root)
 
     return {
+        "The Read hook": p50(read, sample),
         "`understand_file`": tool("understand_file", path=path),
         "`get_file_detail`, with its trail": tool("get_file_detail", path=path, symbol=name),
         "`get_file_detail`, no path": tool("get_file_detail", symbol=name),
         "`understand_package`, a folder": tool(
             "understand_package", path=lambda path, _: path.rpartition("/")[0]
         ),
-        "`understand_package`, the root": tool("understand_package", path=lambda *_: "."),
+        "`understand_package`, the root": tool("understand_package", path=always(".")),
         "`search_code`, a name's words": tool("search_code", query=words),
         "`rg`, that name": p50(grep, sample),
         "`find_references`": tool("find_references", path=path, symbol=name),
+        "`save_summaries`": tool("save_summaries", path=path, summary=always("Does one job well.")),
         "`list_summaries`": tool("list_summaries"),
+        "`remember_answer`": tool(
+            "remember_answer", question=question, answer=always("A value."), sources=lambda path, _: [path]
+        ),
+        "`recall_answer`": tool("recall_answer", question=question),
     }
 
 
-def commands(project, path, symbol):
-    def whole(*command):
-        options = {"cwd": project.root, "env": project.environment, "stdout": subprocess.DEVNULL}
-        return median_seconds(11, subprocess.run, command, check=True, **options)
+def commands(project, sample):
+    def runs(path, name):
+        queries = [["show", path], ["search", name], ["refs", name, path], ["summaries"], ["index"]]
+        others = [["status"], ["stats"], ["gc", "--dry-run"], ["install", "--dry-run"], ["team", "status"]]
+        return {"floor": [sys.executable, "-c", "pass"]} | {w[0]: [LLMCACHE, *w] for w in queries + others}
 
-    floor = whole(sys.executable, "-c", "pass")
-    name = symbol["qualified"]
-    runs = [["show", path], ["search", name], ["refs", name, path], ["index"], ["status"], ["stats"]]
-    times = {words[0]: whole(LLMCACHE, *words) for words in [*runs, ["gc", "--dry-run"]]}
+    options = {"cwd": project.root, "env": project.environment, "stdout": subprocess.DEVNULL, "check": True}
+    times = defaultdict(list)
+    for path, symbol in sample:
+        for key, command in runs(path, symbol["qualified"]).items():
+            times[key].append(seconds(subprocess.run, command, **options))
+    medians = {key: statistics.median(taken) for key, taken in times.items()}
+    floor = medians.pop("floor")
     return {
         f"`llmcache {key}` (÷ `python -c pass`)": f"{duration(t)} ({t / floor:.1f}×)"
-        for key, t in times.items()
+        for key, t in medians.items()
     }
 
 
@@ -208,6 +235,7 @@ class Editor:
             "textDocument/codeLens",
             "textDocument/documentSymbol",
             "workspace/symbol",
+            "llmcache/search",
         ]
         return {
             f"`{method}`": p50(self._ask, [(method, place) for place in self._places]) for method in methods
@@ -226,8 +254,8 @@ class Editor:
         return f"{duration(statistics.median(times))}, {duration(max(times))}"
 
     def _ask(self, method, place):
-        keys = {"textDocument/hover": ["textDocument", "position"], "workspace/symbol": ["query"]}
-        reply = self._client.request(method, {key: place[key] for key in keys.get(method, ["textDocument"])})
+        keys = ["textDocument", "position"] if method.startswith("textDocument/") else ["query"]
+        reply = self._client.request(method, {key: place[key] for key in keys})
         assert "error" not in reply, reply
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from llmcache.errors import ConfigError
 
-# Matching a name takes time that grows as its length to this power.
+# Matching takes time that grows as the length of a path to this power.
 MOST_STARS = 4
 
 
@@ -21,8 +21,9 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
 def _is_usable(pattern: str) -> bool:
     if not pattern or pattern.startswith("#"):
         return False
-    if any(len(re.findall(r"\*+", name)) > MOST_STARS for name in pattern.split("/")):
-        raise ConfigError(f"The pattern {pattern[:80]} has over {MOST_STARS} stars in one name. Use fewer.")
+    if max(pattern.count("**"), *(len(re.findall(r"\*+", name)) for name in pattern.split("/"))) > MOST_STARS:
+        advice = f"Use at most {MOST_STARS} in a name, and {MOST_STARS} of **."
+        raise ConfigError(f"The pattern {pattern[:80]} has too many stars. {advice}")
     from pathspec import GitIgnoreSpec
 
     try:
