@@ -15,6 +15,7 @@ from llmcache.answers import Cache
 from llmcache.engine.queries.answers import _prefix
 from llmcache.errors import StoreError
 from llmcache.store.blobs import FORMAT, Store
+from llmcache.summaries.shelf import Entry, Shelf
 from tests.support.project import Project
 from tests.support.samples import body
 
@@ -100,3 +101,20 @@ def record(folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         record(Path(name))
+
+
+def test_a_shelf_names_what_it_wrote_only_if_nothing_else_came_between(tmp_path):
+    store, entry = Store(tmp_path, durable=False), Entry("Adds up.", "a model", 1)
+    ours, other = Shelf(store), Shelf(store)
+    ours.put({b"a": entry})
+    first = ours.revision()
+    ours.put({b"b": entry})
+    ours.put({b"c": entry}, replacing=True)
+    assert ours.written_between(None, first) == {b"a"}
+    assert ours.written_between(first, ours.revision()) == {b"b", b"c"}
+    for interruption in (lambda: other.put({b"d": entry}), lambda: ours.delete([b"a"])):
+        before = ours.revision()
+        interruption()
+        ours.put({b"e": entry})
+        assert ours.written_between(before, ours.revision()) is None
+    store.close()

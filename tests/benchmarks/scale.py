@@ -126,13 +126,7 @@ def tools(project, agent, sample):
 
     def read(path, _):
         """The first Read in a conversation, which gets an outline if the file is large."""
-        event = {
-            "event": "PostToolUse",
-            "tool_name": "Read",
-            "result": "text",
-            "first_line": "1",
-            "lines": "2000",
-        }
+        event = {"event": "PostToolUse", "tool_name": "Read", "result": "text"}
         agent.text("hook", conversation=path, call=path, path=path, first_line="1", lines="2000", **event)
 
     def grep(_, symbol):

@@ -1,7 +1,8 @@
 """Stored summaries, and how often each was used."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Literal
 
@@ -13,6 +14,8 @@ SUMMARY, HITS = "summary", "summaryhits"
 _REVISION = ("summaryrevision", b"")
 # Twice what the prompt asks for.
 LONGEST_FILE_SUMMARY, LONGEST_SYMBOL_SUMMARY = 400, 200
+# Far more purchases than fall between two searches, outside a first `index`.
+JOURNAL_LENGTH = 64
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -31,6 +34,8 @@ class Shelf:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._journal: deque[tuple[bytes | None, bytes, list[bytes]]] = deque(maxlen=JOURNAL_LENGTH)
+        """This process's latest changes: the revisions before and after, and the keys."""
 
     def revision(self) -> bytes | None:
         """None until a summary is stored. Every change, by any process, gives another."""
@@ -40,9 +45,25 @@ class Shelf:
         return entries_in(keys, self._store.get_many(SUMMARY, keys))
 
     def put(self, entries: Mapping[bytes, Entry], *, replacing: bool = False) -> None:
-        era = b"" if replacing else era_of(self.revision())
-        revision = (*_REVISION, (era or os.urandom(8)) + os.urandom(8))
-        self._store.put_many([revision, *((SUMMARY, key, encode(entry)) for key, entry in entries.items())])
+        def rows() -> Iterator[tuple[str, bytes, bytes]]:
+            # This runs inside the transaction, so no other change can come between the two revisions.
+            before = self.revision()
+            after = (os.urandom(8) if replacing or not before else era_of(before)) + os.urandom(8)
+            if entries:  # else it marks a deletion
+                self._journal.append((before, after, list(entries)))
+            yield *_REVISION, after
+            yield from ((SUMMARY, key, encode(entry)) for key, entry in entries.items())
+
+        self._store.put_many(rows())
+
+    def written_between(self, earlier: bytes | None, later: bytes | None) -> set[bytes] | None:
+        """None unless this process knows of every change between the two revisions."""
+        written: set[bytes] = set()
+        for before, after, keys in list(self._journal):
+            if before == earlier != later:
+                written.update(keys)
+                earlier = after
+        return written if earlier == later else None
 
     def delete(self, keys: Sequence[bytes]) -> None:
         for kind in (SUMMARY, HITS):

@@ -39,7 +39,7 @@ class Version:
     """One version of a file, and what the shelf held for it at `revision`."""
 
     keys: Keys
-    summaries: Summaries = field(default_factory=Summaries)
+    summaries: Summaries = field(default_factory=lambda: NO_SUMMARIES)
     revision: bytes | None = None
     searchable: Summaries | None = None
     """What search was last given."""
@@ -51,7 +51,8 @@ class Catalogue:
 
     versions: dict[str, Version] = field(default_factory=dict)
     files: dict[str, IndexedFile] = field(default_factory=dict)
-    state: object = None
+    state: tuple[int, bytes | None] = (-1, None)
+    """The index's version and the shelf's revision."""
     searchable_state: object = None
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     _folders: dict[str, list[str]] | None = None
@@ -122,9 +123,16 @@ class Library(Part):
             found = await asyncio.to_thread(self._keys_of_indexed, index, new) if new else []
             versions = {path: catalogue.versions[path] for path in files if path not in new}
             versions |= {path: Version(keys) for path, keys in zip(new, found, strict=True) if keys}
+            # Asking the shelf for every definition's key takes 100 ms in a large workspace.
+            earlier = catalogue.state[1]
+            written = self.shelf.written_between(earlier, revision)
             for version in versions.values():
-                self._look_up(version, revision)
-                await give_way()
+                is_untouched = written is not None and written.isdisjoint(version.keys.shown())
+                if is_untouched and version.revision == earlier:
+                    version.revision = revision
+                else:
+                    self._look_up(version, revision)
+                    await give_way()
             if new or len(versions) != len(catalogue.versions):
                 catalogue._folders = None
             catalogue.versions, catalogue.files = versions, {path: files[path] for path in versions}
