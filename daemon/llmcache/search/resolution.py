@@ -1,8 +1,8 @@
 """What a name stands for, as far as scope, imports and declared types establish it. It never guesses."""
 
 import re
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
 from functools import cache
 
 from llmcache.model import FUNCTIONS, TYPES, Import, Use
@@ -22,23 +22,24 @@ _RETURNED = re.compile(
 )
 
 
-class Resolver:
+class Resolver(ABC):
     """For one query at a time: it remembers what it has found."""
 
-    def __init__(
-        self,
-        locator: Locator,
-        load: Callable[[str], Awaitable[File | None]],
-        defining: Callable[[str, str], Awaitable[list[str]]],
-    ) -> None:
-        """`defining(name, folder)` gives files that may define a name: in that package, or anywhere."""
-        self.locator, self._load, self._defining = locator, load, defining
+    def __init__(self, locator: Locator) -> None:
+        self.locator = locator
         self._exports: dict[tuple[str, str], Target] = {}
         self._entered: set[tuple[str, str]] = set()
         self._placing: set[tuple[str, int]] = set()
         self._depth = 0
         self._by_owner = cache(_by_owner)
         self._lineages: dict[tuple[str, int], list[Definition | None]] = {}
+
+    @abstractmethod
+    async def _load(self, path: str) -> File | None: ...
+
+    @abstractmethod
+    async def _defining(self, name: str, folder: str) -> list[str]:
+        """The files that may define a name: in that package, or anywhere."""
 
     async def resolve(self, file: File, use: Use) -> Target:
         if use.role == "import":

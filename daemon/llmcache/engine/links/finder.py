@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from llmcache.engine.core import Session
-from llmcache.engine.links.graph import OpenFile, Reader
+from llmcache.engine.links.graph import OpenFile
+from llmcache.engine.links.reader import Reader
 from llmcache.engine.pacing import give_way
 from llmcache.errors import Unparsable
 from llmcache.model import Use
@@ -35,7 +36,7 @@ class Finder:
         self, session: Session, reader: Reader, name: str, target: Definition | None, *, most: int
     ) -> None:
         """With no target, every use of the name is a possible one."""
-        self._session, self._reader, self._resolver = session, reader, reader.resolver
+        self._session, self._reader = session, reader
         self.name, self.target = name, target
         self.aliases = {name}
         """With the names under which the files seen so far import or export it."""
@@ -90,7 +91,7 @@ class Finder:
         found = set()
         for item in file.outline.imports if self.target else ():
             if item.alias not in ("", self.name) and (item.name or "default") in self.aliases:
-                meant = await self._resolver.called(await self._resolver.imported(file, item))
+                meant = await self._reader.called(await self._reader.imported(file, item))
                 if self.target and self.target.is_same(meant):
                     found.add(item.alias)
         self.aliases |= found
@@ -108,7 +109,7 @@ class Finder:
         is_shared = meant.file.rules.reach == "workspace" and not meant.symbol.private
         if is_shared and meant.symbol.qualified == self.target.symbol.qualified:
             return True
-        owners = [await self._resolver.type_of(each) for each in (meant, self.target)]
+        owners = [await self._reader.type_of(each) for each in (meant, self.target)]
         if all(owners) and any(owner and owner.symbol.kind == "interface" for owner in owners):
             return True
         return await self._overrides(self.target, meant) or await self._overrides(meant, self.target)
@@ -116,9 +117,9 @@ class Finder:
     async def _overrides(self, method: Definition, other: Definition) -> bool:
         if not method.symbol.kind == other.symbol.kind == "method":
             return False
-        owner, ancestor = await self._resolver.type_of(method), await self._resolver.type_of(other)
+        owner, ancestor = await self._reader.type_of(method), await self._reader.type_of(other)
         return bool(
-            owner and ancestor and any(map(ancestor.is_same, (await self._resolver.lineage(owner))[1:]))
+            owner and ancestor and any(map(ancestor.is_same, (await self._reader.lineage(owner))[1:]))
         )
 
 
@@ -127,12 +128,12 @@ async def meaning(reader: Reader, file: OpenFile, use: Use) -> Target:
     if use.role == "import" and any(use.name in item.module for item in file.outline.imports):
         text = file.parsed.source.lines[use.line - 1]
         if written := module_at(file.outline, use.line, text, use.column):
-            return await reader.resolver.module(file, written[0], use.line)
-    meant = await reader.resolver.resolve(file, use)
+            return await reader.module(file, written[0], use.line)
+    meant = await reader.resolve(file, use)
     # `require` gives a module's one export, where `import * as` gives the module.
     bindings = file.binding(use.name, None) if isinstance(meant, str) else []
     is_required = any("require" in file.parsed.source.lines[item.line - 1] for item in bindings)
-    return await reader.resolver.called(meant) if is_required else meant
+    return await reader.called(meant) if is_required else meant
 
 
 def _reference(file: OpenFile, line: int, column: int, role: str, *, certain: bool) -> Reference:

@@ -1,10 +1,9 @@
-"""How a workspace's files refer to each other: its import graph, kept warm, and resolvers for queries."""
+"""How a workspace's files refer to each other: its import graph, kept warm."""
 
 import asyncio
 import os
 import re
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import islice
 
@@ -14,7 +13,6 @@ from llmcache.engine.core import Engine, Part, Session
 from llmcache.engine.index import FIRST_INDEX_SECONDS, SETTLE_SECONDS, WorkspaceIndex
 from llmcache.engine.pacing import give_way
 from llmcache.engine.parsing import Parsed
-from llmcache.errors import LlmcacheError
 from llmcache.search.definitions import Definition, File
 from llmcache.search.graph import ImportGraph
 from llmcache.search.imports import RULES, Locator, folder_of_module, is_front_page, package_of
@@ -24,7 +22,7 @@ from llmcache.search.resolution import Resolver
 from llmcache.search.terms import name_key
 from llmcache.syntax.languages import language_for
 from llmcache.tasks import Chore
-from llmcache.workspace.stamps import UNPROVEN, Stamp, stamp_of
+from llmcache.workspace.stamps import UNPROVEN, Stamp
 
 # The files that a few screens of code refer to.
 KEPT_FILES = 128
@@ -149,7 +147,7 @@ class Links:
 
     def _affected(self, path: str, has_moved: bool, search: SearchIndex) -> set[str]:
         """The files whose imports may lead elsewhere, now that this one has changed, come or gone."""
-        file = self._indexed(path)
+        file = _indexed(self.index, path)
         if file and not has_moved and self._interfaces.get(path) == _interface(file):
             return set()
         affected = self.graph.audience(path, language_for(path))
@@ -163,22 +161,15 @@ class Links:
         return affected
 
     async def _link(self, paths: list[str], search: SearchIndex) -> None:
-        indexed = lru_cache(KEPT_FILES)(self._indexed)
         manifests = set(self._manifest_paths[1])
-
-        async def load(path: str) -> File | None:
-            return indexed(path)
-
-        async def defining(name: str, folder: str) -> list[str]:
-            return files_defining(search, name, folder)
 
         def exists(path: str) -> bool:
             return path in self.index.files or path in self.graph.folders or path in manifests
 
         for start in range(0, len(paths), FILES_PER_RESOLVER):
-            resolver = Resolver(Locator(exists, self.graph.homes, self.manifests), load, defining)
+            resolver = _IndexResolver(Locator(exists, self.graph.homes, self.manifests), self.index, search)
             for path in paths[start : start + FILES_PER_RESOLVER]:
-                if file := indexed(path):
+                if file := resolver.indexed(path):
                     await self.graph.link(file, resolver)
                     self._interfaces[path] = _interface(file)
                 else:
@@ -187,9 +178,19 @@ class Links:
                 self.remarks.clear()
                 await give_way()
 
-    def _indexed(self, path: str) -> File | None:
-        file = self.index.files.get(path)
-        return File(path, file.language, self.index.outline(path)) if file else None
+
+class _IndexResolver(Resolver):
+    """It reads no file: it goes by the indexed outlines."""
+
+    def __init__(self, locator: Locator, index: WorkspaceIndex, search: SearchIndex) -> None:
+        super().__init__(locator)
+        self.indexed, self._search = lru_cache(KEPT_FILES)(partial(_indexed, index)), search
+
+    async def _load(self, path: str) -> File | None:
+        return self.indexed(path)
+
+    async def _defining(self, name: str, folder: str) -> list[str]:
+        return files_defining(self._search, name, folder)
 
 
 class Linker(Part):
@@ -225,57 +226,14 @@ async def caught_up(session: Session) -> str:
     return await session.index.fresh() or await links_of(session).settled()
 
 
-class Reader:
-    """One query's view of the workspace: files as they are on disk now, whether indexed yet or not."""
-
-    def __init__(self, session: Session, start: Parsed | None = None) -> None:
-        """`start` stands in for its file, and may be unsaved."""
-        self._session, self.links = session, links_of(session)
-        self._loaded: dict[str, OpenFile | None] = {start.source.path: OpenFile(start)} if start else {}
-        session.index.workspace.policy.refresh(session.engine.config)
-        locator = Locator(partial(_is_on_disk, session.root), self.links.graph.homes, self.links.manifests)
-        self.resolver = Resolver(locator, self._load, self._defining)
-
-    async def open(self, path: str) -> OpenFile | None:
-        """None for a file that is gone, is not served or has no outline."""
-        if path in self._loaded:
-            return self._loaded[path]
-        index, kept = self._session.index, self.links.open_files
-        stamp, file = stamp_of(f"{self._session.root}/{path}"), kept.get(path)
-        is_served = path in index.files and not index.workspace.policy.objection(path)
-        if not (file and is_served and file.stamp == stamp != UNPROVEN):
-            try:
-                file = kept[path] = OpenFile(await self._session.parse(path), stamp)
-            except LlmcacheError:
-                return None
-        return file
-
-    async def _load(self, path: str) -> OpenFile | None:
-        """What names resolve through stays the same for the whole query."""
-        file = self._loaded[path] = await self.open(path)
-        return file
-
-    async def _defining(self, name: str, folder: str) -> list[str]:
-        if self.links.search:
-            return files_defining(self.links.search, name, folder)
-        paths = []
-        # Until there is an index, a package is small enough to read.
-        with suppress(OSError):
-            for entry in sorted(os.listdir(f"{self._session.root}/{folder}"))[:KEPT_FILES] if folder else ():
-                path = folder.lstrip("/") + entry
-                with suppress(LlmcacheError):
-                    if language_for(path) and name.encode() in (await self._session.read(path)).data:
-                        paths.append(path)
-        return paths
-
-
 def files_defining(search: SearchIndex, name: str, package: str = "") -> list[str]:
     paths = sorted(file.path for file in search.postings(name_key(name)))
     return [path for path in paths if package_of(path) == package_of(package)] if package else paths
 
 
-def _is_on_disk(root: str, path: str) -> bool:
-    return os.path.isdir(f"{root}/{path}") if path.endswith("/") else os.path.isfile(f"{root}/{path}")
+def _indexed(index: WorkspaceIndex, path: str) -> File | None:
+    file = index.files.get(path)
+    return File(path, file.language, index.outline(path)) if file else None
 
 
 def _interface(file: File) -> int:

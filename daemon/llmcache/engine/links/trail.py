@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from llmcache.engine.core import Session
 from llmcache.engine.links.finder import Finder
-from llmcache.engine.links.graph import OpenFile, Reader, links_of
+from llmcache.engine.links.graph import OpenFile, links_of
+from llmcache.engine.links.reader import Reader
 from llmcache.engine.parsing import Parsed
 from llmcache.errors import Unparsable
 from llmcache.model import FUNCTIONS
@@ -60,7 +61,7 @@ async def _calls(session: Session, reader: Reader, file: OpenFile, target: Defin
     calls = {(use.receiver, use.name): use for use in uses if use.role == "call"}
     called = []
     for use in list(calls.values())[:MAX_CALLS]:
-        found = await reader.resolver.resolve(file, use)
+        found = await reader.resolve(file, use)
         if isinstance(found, Definition) and not (found.file is file and first <= found.symbol.first <= last):
             called.append((found.file.path, found.symbol.qualified))
     return naming("Calls", _by_file(called, file.path), TRAIL_CHARACTERS) if called else ""

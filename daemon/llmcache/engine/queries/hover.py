@@ -7,7 +7,8 @@ from itertools import islice
 from operator import attrgetter
 
 from llmcache.engine.core import Session
-from llmcache.engine.links.graph import Links, OpenFile, Reader
+from llmcache.engine.links.graph import Links, OpenFile
+from llmcache.engine.links.reader import Reader
 from llmcache.engine.parsing import Parsed
 from llmcache.engine.queries.package import folder_doc
 from llmcache.engine.summaries.lookup import cached_summaries, folder_summary
@@ -79,11 +80,11 @@ async def _under_pointer(
 ) -> tuple[Target, int, int]:
     lines = file.parsed.source.lines
     if 0 < line <= len(lines) and (written := module_at(file.outline, line, lines[line - 1], column)):
-        return await reader.resolver.module(file, written[0], line), written[1], written[2]
+        return await reader.module(file, written[0], line), written[1], written[2]
     if before := bisect_right(uses, (line, column), key=lambda use: (use.line, use.column)):
         use = uses[before - 1]
         if use.line == line and column < use.column + len(use.name):
-            return await reader.resolver.resolve(file, use), use.column, use.column + len(use.name)
+            return await reader.resolve(file, use), use.column, use.column + len(use.name)
     for number, symbol in enumerate(file.outline.symbols):
         if symbol.name_line == line and 0 <= column - symbol.name_column < len(symbol.name):
             return Definition(file, number), symbol.name_column, symbol.name_column + len(symbol.name)
@@ -102,7 +103,7 @@ async def _here(reader: Reader, file: OpenFile, uses: Sequence[Use], target: Def
         for use in uses[bisect_left(uses, line, key=_line) : bisect_right(uses, line, key=_line)]
     )
     for use in islice((use for use in near if use.name == name and use.role != "import"), USES_EXAMINED):
-        if (scopes := file.around(use.line)) and target.is_same(await reader.resolver.resolve(file, use)):
+        if (scopes := file.around(use.line)) and target.is_same(await reader.resolve(file, use)):
             users[scopes[0].symbol.qualified] = None
     shown = list(users)[:EXAMPLES]
     others = " and others" if len(users) > EXAMPLES else ""

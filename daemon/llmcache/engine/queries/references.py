@@ -7,7 +7,8 @@ from itertools import groupby
 
 from llmcache.engine.core import Reply, Session
 from llmcache.engine.links.finder import Finder, Reference
-from llmcache.engine.links.graph import Reader, caught_up, files_defining, links_of
+from llmcache.engine.links.graph import caught_up, files_defining, links_of
+from llmcache.engine.links.reader import Reader
 from llmcache.engine.queries.detail import Ambiguous, Scope, matching
 from llmcache.errors import LlmcacheError, NotFound
 from llmcache.phrases import counted, join_present, naming, within
