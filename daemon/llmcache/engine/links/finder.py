@@ -17,6 +17,8 @@ from llmcache.syntax.languages import language_for
 
 # Enough of a line to recognise a call by.
 LINE_CHARACTERS = 120
+# A reader holds on to every file that it has looked into, which for a common name comes to 100 MB.
+FILES_PER_READER = 50
 
 
 class Reference(Struct, gc=False):
@@ -47,6 +49,7 @@ class Finder:
         self.mentions: list[str] = []
         """Files that hold the name, but not in code that can mean it."""
         self.unread: list[str] = []
+        self._files = 0
         self.room = most
         """How many more uses it will judge. Below 0, some were left out."""
 
@@ -65,6 +68,9 @@ class Finder:
         return None
 
     async def references(self, file: OpenFile, uses: Sequence[Use]) -> list[Reference]:
+        self._files += 1
+        if self._files % FILES_PER_READER == 0:
+            self._reader = Reader(self._session)
         names = {self.name, *await self._aliases_in(file)}
         namesakes = [use for use in uses if use.name in names]
         if not (namesakes or file.named(self.name)) and self.name in file.parsed.source.text:
