@@ -100,9 +100,8 @@ class Parser:
         for worker in self._indexing.workers[:2]:
             worker.start()
 
-    def adopt(self, indexers: list[Launched]) -> None:
-        for worker in self._indexing.workers[: len(indexers)]:
-            worker.start(indexers.pop)
+    def adopt(self, indexer: Launched) -> None:
+        self._indexing.workers[0].start(lambda: indexer)
 
     def expect_question(self) -> None:
         self._questions.workers[0].start()

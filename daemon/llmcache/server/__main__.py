@@ -34,11 +34,11 @@ def main() -> None:
 
     # The index is many small objects and few cycles; looking for those often would only make pauses.
     gc.set_threshold(50_000, 20, 100)
-    # They start on the cores that are idle while this process imports. Our stderr is still the client's.
-    indexers = [INDEXER.launch(stderr=DEVNULL) for _ in range(min(2, os.cpu_count() or 1))]
+    # It starts on a core that is idle while this process imports. Our stderr is still the client's.
+    indexer = INDEXER.launch(stderr=DEVNULL)
     from llmcache.server.daemon import run
 
-    run(path, indexers)
+    run(path, indexer)
 
 
 main()

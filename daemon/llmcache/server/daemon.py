@@ -38,7 +38,7 @@ LISTENING_PARTS = (Linker, Writer, Collector)
 log = logging.getLogger(__name__)
 
 
-def run(path: str, indexers: list[Launched]) -> None:
+def run(path: str, indexer: Launched) -> None:
     # A thread that lists or hashes files then keeps a hover waiting for no longer than this.
     sys.setswitchinterval(0.0002)
     try:
@@ -51,7 +51,7 @@ def run(path: str, indexers: list[Launched]) -> None:
     output = os.open(engine.config.log_file, os.O_WRONLY | os.O_APPEND)
     os.dup2(output, 1)
     os.dup2(output, 2)
-    asyncio.run(Daemon(engine, path).serve(listener, indexers))
+    asyncio.run(Daemon(engine, path).serve(listener, indexer))
 
 
 class Daemon:
@@ -64,8 +64,8 @@ class Daemon:
         self._front_ends: dict[str, ModuleType] = {"control": control}
         self._last_left = time.monotonic()
 
-    async def serve(self, listener: socket.socket, indexers: list[Launched]) -> None:
-        self._engine.parser.adopt(indexers)
+    async def serve(self, listener: socket.socket, indexer: Launched) -> None:
+        self._engine.parser.adopt(indexer)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._exit)
         await asyncio.start_unix_server(self._accept, sock=listener, limit=MAX_MESSAGE_BYTES, backlog=BACKLOG)
