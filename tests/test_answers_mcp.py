@@ -4,6 +4,8 @@ import psutil
 import pytest
 from inline_snapshot import snapshot
 
+from tests.support.claude_code import Hooks
+
 BASKET = """
 def total(prices):
     return sum(prices) - discount(prices)
@@ -29,6 +31,18 @@ def remember(client, *sources, question=QUESTION, answer="Sum, less a discount."
 
 def recall(client, question=QUESTION):
     return client.text("recall_answer", question=question)
+
+
+def test_an_answer_is_refused_if_a_file_changed_after_claude_read_it(client, workspace):
+    hooks = Hooks(workspace, client)
+    hooks.read("rates.toml")
+    workspace.write({"rates.toml": "tax = 25\n"})
+    assert "has changed since you saw it" in remember(client, "rates.toml")
+    hooks.read("rates.toml")
+    assert remember(client, "rates.toml").startswith("Stored")
+    workspace.write({"rates.toml": "tax = 30\n"})
+    hooks.send(event="PostToolUse", tool_name="Edit", path="rates.toml")
+    assert remember(client, "rates.toml").startswith("Stored")
 
 
 def test_an_answer_comes_back_with_its_question(client):
@@ -75,7 +89,7 @@ def test_each_branch_has_its_own_answer_and_worktrees_share(client, workspace, t
 def test_a_source_that_changed_after_it_was_served_is_refused(client, workspace):
     client.text("get_file_detail", symbol="total")
     workspace.write({"shop/basket.py": BASKET.replace("-", "+")})
-    assert "has changed since llmcache showed it" in remember(client, "total")
+    assert "has changed since you saw it" in remember(client, "total")
     assert recall(client) == MISS
     client.text("get_file_detail", symbol="total")
     assert remember(client, "total").startswith("Stored")

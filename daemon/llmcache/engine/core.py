@@ -133,7 +133,7 @@ class Session:
         self.report = report
         """Sends an event, such as progress, to a control client."""
         self.served: dict[str, bytes] = {}
-        """For each path, the digest of the version that this MCP client was last shown."""
+        """For each path, the digest of the version that this MCP client was last shown, or read or wrote."""
 
     @cached_property
     def index(self) -> WorkspaceIndex:

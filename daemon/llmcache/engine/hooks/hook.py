@@ -60,6 +60,8 @@ async def hook(
             savings.client(session).outlined.clear()
         elif path and conversation and (tool_name != "Read" or result in ("text", "file_unchanged")):
             use = ToolUse(session, conversation, agent, call, await session.read(path))
+            if event == "PostToolUse":
+                session.served[use.source.path] = use.source.digest
             if (event, tool_name) == ("PreToolUse", "Write"):
                 output = await use.before_write(transcript)
             elif (event, tool_name) == ("PostToolUse", "Read"):

@@ -78,7 +78,8 @@ class Answers(Part):
 
     def _load(self, root: str) -> dict[bytes, Known]:
         stored = self.engine.data_store.items(KIND, _prefix(root))
-        known = [_known(key, msgspec.msgpack.decode(value, type=Answer)) for key, value in stored]
+        answers = ((key, msgspec.msgpack.decode(value, type=Answer)) for key, value in stored)
+        known = [Known(key, answer, *_gist(answer.question)) for key, answer in answers]
         return {each.key: each for each in sorted(known, key=lambda each: each.answer.stored_at)}
 
     def tidy(self) -> None:
@@ -109,7 +110,7 @@ async def remember_answer(session: Session, *, question: str, answer: str, sourc
     known = await part.known(session.root)
     await asyncio.to_thread(store.put, KIND, key, msgspec.msgpack.encode(record))
     known.pop(key, None)
-    known[key] = _known(key, record)
+    known[key] = Known(key, record, *_gist(question))
     if len(known) > MAX_ANSWERS:
         await asyncio.to_thread(store.delete, KIND, [known.pop(next(iter(known))).key])
     # Other worktrees of this repository read their list again.
@@ -166,7 +167,7 @@ def _wordings(question: str, known: Iterable[Known], *, as_search: bool) -> tupl
     from llmcache.answers.verification import compare, is_keyword_form
     from llmcache.answers.wording import parse
 
-    _, _, asked, terms = _known(b"", Answer(sendable(question.strip()), "", [], 0))
+    asked, terms = _gist(sendable(question.strip()))
     shares = {
         each.essence: 2.0 if each.essence == asked else shared / (len(each.terms) + len(terms) - shared)
         for each in known
@@ -216,7 +217,7 @@ async def _evidence(session: Session, source: str) -> Evidence:
         digest = file.digest
     if session.served.get(file.path, file.digest) != file.digest:
         raise LlmcacheError(
-            f"{file.path} has changed since llmcache showed it to you. "
+            f"{file.path} has changed since you saw it. "
             "Look at it again with understand_file or get_file_detail, and check the answer."
         )
     return Evidence(file.path, symbol, digest)
@@ -259,12 +260,13 @@ def _shown(answer: Answer, places: list[str]) -> str:
     )
 
 
-def _known(key: bytes, answer: Answer) -> Known:
+def _gist(question: str) -> tuple[str, frozenset[str]]:
+    """Its essence, and the keys of its terms."""
     from llmcache.answers.follow_ups import essence
     from llmcache.answers.wording import parse
 
-    wording = parse(essence(answer.question))
-    return Known(key, answer, wording.text, frozenset(term.key for term in wording.terms))
+    wording = parse(essence(question))
+    return wording.text, frozenset(term.key for term in wording.terms)
 
 
 def _name(evidence: Evidence) -> str:
