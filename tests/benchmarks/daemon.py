@@ -73,7 +73,7 @@ class Codegraph:
 
 def main():
     parser = corpora.arguments(__doc__)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=9)
     arguments = parser.parse_args()
     django = corpora.from_pypi(arguments.cache, "django==5.2.7")
     typescript = corpora.from_npm(arguments.cache, "effect@3.10.0") / "package/src"

@@ -3,6 +3,7 @@
 Needs Universal Ctags, Node and, for Debian's packages, apt-get.
 """
 
+import gc
 import re
 import statistics
 import sys
@@ -88,6 +89,7 @@ HEADINGS = (
 
 
 def main():
+    gc.set_threshold(1_000_000)  # as in a parser worker
     parser = arguments(__doc__)
     parser.add_argument("languages", nargs="*", default=list(PROJECTS))
     parser.add_argument("--disagreements", action="store_true", help="print each one to stderr")

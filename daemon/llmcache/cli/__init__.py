@@ -38,5 +38,5 @@ def main() -> None:
 
     from llmcache.cli.dispatch import dispatch
 
-    # Output has been flushed, and tearing down the interpreter would add a tenth to a command's time.
+    # Output has been flushed, and tearing down the interpreter would only add to a command's time.
     os._exit(dispatch(sys.argv[1:]))

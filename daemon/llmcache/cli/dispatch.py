@@ -44,7 +44,7 @@ def dispatch(words: list[str]) -> int:
 
 
 def _formatter(prog: str) -> argparse.HelpFormatter:
-    """Given no width, argparse imports `shutil` to find one, which is a tenth of a command's time."""
+    """Given no width, argparse imports `shutil` to find one, which is a twentieth of a command's time."""
     return argparse.HelpFormatter(prog, width=os.get_terminal_size().columns - 2 if os.isatty(1) else 78)
 
 

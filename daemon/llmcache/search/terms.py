@@ -6,7 +6,7 @@ A *stream* is a text with one character for each stem, and its line ends, so tha
 """
 
 import re
-from array import array
+import struct
 from collections import Counter
 from functools import lru_cache
 from itertools import accumulate, chain, groupby, pairwise
@@ -63,7 +63,7 @@ def extract_terms(text: str, outline: Outline) -> bytes:
     """Everything that search needs of one file's content."""
     words = split_words(text)
     times = Counter(words)
-    # One look in the large cache for each different word, and a small table for the rest, is twice as quick.
+    # The vocabulary is too large for the processor's cache, so each different word is looked up in it once.
     streams, word_keys, stems = zip(*map(_analysed, times), strict=True) if words else ((), (), ())
     stream = "".join(map(dict(zip(times, streams, strict=True)).__getitem__, words))
     counts: dict[int, int] = {}
@@ -82,12 +82,12 @@ def extract_terms(text: str, outline: Outline) -> bytes:
     starts, owners, lengths = _passages(text, stream, outline)
     return msgpack.encode(
         Terms(
-            keys=array("I", [*word_keys, *counts]).tobytes(),
-            counts=array("I", [*times.values(), *counts.values()]).tobytes(),
+            keys=_packed("I", *word_keys, *counts),
+            counts=_packed("I", *times.values(), *counts.values()),
             stream=stream,
-            starts=array("i", starts).tobytes(),
-            owners=array("i", owners).tobytes(),
-            lengths=array("i", lengths).tobytes(),
+            starts=_packed("i", *starts),
+            owners=_packed("i", *owners),
+            lengths=_packed("i", *lengths),
             names="\n".join(["".join(map(stem_character, keys)) for keys in names]),
             generated=outline.generated,
         )
@@ -140,7 +140,7 @@ def stem_keys(word: str) -> tuple[int, ...]:
 
 
 class _Vocabulary(dict[str, tuple[str, int, tuple[int, ...]]]):
-    """For each word: its stream, its own key, and the keys of its stems. `lru_cache` is a third slower."""
+    """For each word: its stream, its own key, and the keys of its stems."""
 
     def __missing__(self, word: str) -> tuple[str, int, tuple[int, ...]]:
         if len(self) > _KEPT_WORDS:
@@ -166,6 +166,10 @@ def _stem_of(part: str) -> tuple[str, int] | None:
 
 def _stem_key(part: str) -> int:
     return crc32(_stem(part).encode())
+
+
+def _packed(kind: str, *numbers: int) -> bytes:
+    return struct.pack(f"{len(numbers)}{kind}", *numbers)
 
 
 def _passages(text: str, stream: str, outline: Outline) -> tuple[list[int], list[int], list[int]]:
