@@ -60,6 +60,8 @@ class WorkspaceIndex:
         """Files done and to do, in the refresh that is running."""
         self.listeners: list[Callable[[WorkspaceIndex, list[str]], None]] = []
         """Told after a refresh which paths were added, changed or removed."""
+        self.foreground = asyncio.Lock()
+        """Held by a command that someone is waiting for. The work that nobody waits for lets it finish."""
         self.trouble = ""
         self.watcher: Watcher | None = None
         self._parser, self._store, self._config = parser, store, config
@@ -127,6 +129,12 @@ class WorkspaceIndex:
         """Has the index refreshed soon, in the background."""
         self._stirred.set()
 
+    async def lull(self) -> None:
+        """Returns once whoever asked for the index has been answered."""
+        await asyncio.sleep(SETTLE_SECONDS)
+        async with self.foreground:
+            return
+
     def close(self) -> None:
         self._keeper.cancel()
         if self.watcher:
@@ -141,8 +149,7 @@ class WorkspaceIndex:
             self._stirred.clear()
             try:
                 await self.refresh()
-                # Whoever asked for the index is answered before the work that nobody waits for.
-                await asyncio.sleep(SETTLE_SECONDS)
+                await self.lull()
                 await self.search_index()
                 await self._watch()
                 await asyncio.to_thread(self.workspace.listing.judge_tracked, list(self.files))

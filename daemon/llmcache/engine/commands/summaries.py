@@ -119,7 +119,8 @@ async def index_and_summarise(
     replies = {"": await indexing.index(session, path=path, include=include)}
     is_on = writer.consent.get().reaches(session.root)
     if server:
-        replies["team"] = await _exchange(session, server, before, share)
+        async with session.index.foreground:
+            replies["team"] = await _exchange(session, server, before, share)
     if is_on or dry_run:
         folder = await session.admit(path)
         paths = list(filter(indexing.selection(folder, include), await lacking_summaries(session, folder)))

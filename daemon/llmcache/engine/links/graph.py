@@ -10,7 +10,7 @@ from itertools import islice
 from cachetools import LRUCache
 
 from llmcache.engine.core import Engine, Part, Session
-from llmcache.engine.index import FIRST_INDEX_SECONDS, SETTLE_SECONDS, WorkspaceIndex
+from llmcache.engine.index import FIRST_INDEX_SECONDS, WorkspaceIndex
 from llmcache.engine.pacing import give_way
 from llmcache.engine.parsing import Parsed
 from llmcache.search.definitions import Definition, File
@@ -120,8 +120,7 @@ class Links:
 
     async def _catch_up(self) -> None:
         while self._changed:
-            # Whoever asked for the index is answered first.
-            await asyncio.sleep(2 * SETTLE_SECONDS)
+            await self.index.lull()
             await self._update()
 
     async def _update(self) -> None:
