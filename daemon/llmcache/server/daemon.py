@@ -28,7 +28,7 @@ from llmcache_protocol.hello import decode_hello
 MAX_MESSAGE_BYTES = 64 << 20
 HELLO_SECONDS = 10
 TIDY_SECONDS = 60
-# A search for a common name takes 60 MB for a moment. Giving it back is a pause, which light use is spared.
+# Heavy queries leave tens of megabytes free. Giving that back is a pause, which light use is spared.
 SHRINK_AFTER_CPU_SECONDS = 0.5
 BACKLOG = 1024
 LOG_BYTES = 1 << 20
