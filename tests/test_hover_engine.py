@@ -7,7 +7,9 @@ import pytest
 
 from llmcache.engine.core import Engine, Session
 from llmcache.engine.links.graph import links_of
+from llmcache.engine.parsing import OUTLINE
 from llmcache.engine.queries.hover import hover
+from llmcache.engine.queries.symbols import Names
 from llmcache.syntax.languages import language_for
 from llmcache.workspace.source import Source
 
@@ -120,3 +122,11 @@ async def test_the_defining_file_is_read_as_it_is_now(session, project, monkeypa
     assert (await point(session, marked)).symbol.doc == "Adds one."
     project.write({".llmcacheignore": "basket.py\n"})
     assert await point(session, marked) is None
+
+
+async def test_workspace_symbols_come_back_once_a_lost_outline_is_made_again(session):
+    await warm(session)
+    session.engine.index_store.delete(OUTLINE, [session.index.files["web/index.ts"].key])
+    names = Names(session.index)
+    await names.matching("home", {})
+    assert await names.matching("home", {}) == [("web/index.ts", "home")]

@@ -157,3 +157,11 @@ def test_bedrock(project, api):
 def test_prices_take_any_spelling(spelling):
     assert price_of(spelling) == (1, 5, 0.10, 1.25)
     assert price_of("claude-haiku-4-50") is None
+
+
+def test_credentials_are_written_owner_only_whatever_the_file_was(project, api):
+    project.write({"a.py": module("a")}).cli("summaries", "off")
+    record = project.state / "summaries.json"
+    record.chmod(0o644)
+    project.cli("summaries", "on", environment=api.environment)
+    assert record.stat().st_mode & 0o777 == 0o600

@@ -4,13 +4,12 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
 import msgspec
 
 from llmcache.errors import StoreError
-from llmcache.workspace.small_files import Derived, read_if_there, write_atomically
+from llmcache.workspace.small_files import Derived, read_if_there
 from llmcache_protocol.endpoint import state_folder
 
 
@@ -35,12 +34,18 @@ class PrivateFile(Generic[Content]):
     @contextmanager
     def edit(self) -> Iterator[Content]:
         """Atomic across threads and processes, and on the disk when it ends. An error undoes it."""
+        # It may hold a key, so it never keeps a looser mode, and a draft left by a kill is written over.
+        draft = f"{self.path}.new"
         try:
             with open(f"{self.path}.lock", "wb", opener=_owner_only) as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 content = self._decode(read_if_there(self.path))
                 yield content
-                write_atomically(Path(self.path), msgspec.json.encode(content))
+                with open(draft, "wb", opener=_owner_only) as file:
+                    file.write(msgspec.json.encode(content))
+                    file.flush()
+                    os.fsync(file.fileno())
+                os.replace(draft, self.path)
         except OSError as error:
             raise StoreError(f"Cannot write {self.path}: {error.strerror}. Check the disk.") from None
 

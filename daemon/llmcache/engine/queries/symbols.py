@@ -32,9 +32,9 @@ class Names:
         known = {}
         for path in self._index.files.keys() - unsaved.keys():
             if file := self._index.files.get(path):
-                names = self._known.get(file.digest)
-                names = known[file.digest] = _names(self._index.outline(path)) if names is None else names
-                found += _ranked(pattern, wanted, path, names)
+                # No names may mean that the outline was lost for a moment, so those are looked up again.
+                known[file.digest] = self._known.get(file.digest) or _names(self._index.outline(path))
+                found += _ranked(pattern, wanted, path, known[file.digest])
             await give_way()
         self._known = known
         return [(path, name) for _, _, name, path in heapq.nsmallest(MAX_SYMBOLS, set(found))]
