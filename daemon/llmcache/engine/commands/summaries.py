@@ -178,8 +178,11 @@ async def _estimate(session: Session, paths: list[str], model: str) -> Reply:
     for path in paths:
         with suppress(LlmcacheError):  # it has just gone
             parsed = await session.parse(path)
-            (known, wanted), is_paid_for = writer.missing(parsed), parsed.source.digest in seen
+            await give_way()
+            if parsed.source.digest in seen:
+                continue
             seen.add(parsed.source.digest)
+            (known, wanted), is_paid_for = writer.missing(parsed), False
             material = prompts.Material(parsed.source.lines, parsed.outline)
             while not is_paid_for:
                 await give_way()

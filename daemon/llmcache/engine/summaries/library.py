@@ -127,8 +127,7 @@ class Library(Part):
             earlier = catalogue.state[1]
             written = self.shelf.written_between(earlier, revision)
             for version in versions.values():
-                is_untouched = written is not None and written.isdisjoint(version.keys.shown())
-                if is_untouched and version.revision == earlier:
+                if written and version.revision == earlier and written.isdisjoint(version.keys.shown()):
                     version.revision = revision
                 else:
                     self._look_up(version, revision)
