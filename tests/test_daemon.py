@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 import llmcache_protocol
 from llmcache.store.blobs import Store
-from llmcache_protocol.hello import decode_hello, encode_hello
+from llmcache_protocol.hello import Hello, encode_hello
 from tests.support.programs import start_in_namespace
 from tests.support.project import eventually
 from tests.support.samples import BASKET
@@ -192,7 +192,8 @@ def test_what_is_always_loaded_is_small(workspace):
 @given(st.sampled_from(["mcp", "lsp", "control"]), st.binary().filter(lambda name: b"\0" not in name))
 def test_a_hello_carries_any_folder(role, name):
     folder = os.fsdecode(b"/" + name)
-    assert decode_hello(encode_hello(role, folder)) == (role, folder)
+    hello = Hello(encode_hello(role, folder))
+    assert (hello.role, hello.folder) == (role, folder)
 
 
 JSON = st.recursive(

@@ -4,17 +4,45 @@ import os
 
 GREETING = b"llmcache/1"
 ROLES = ("mcp", "lsp", "control")
+# Where a client's git and Claude Code keep their settings. The daemon takes only exclusions from those.
+SETTINGS_VARIABLES = ("CLAUDE_CONFIG_DIR", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "XDG_CONFIG_HOME")
+CHOSEN = "chosen"
 
 
-def encode_hello(role: str, folder: str) -> bytes:
+class Hello:
+    """What a client says of itself."""
+
+    def __init__(self, line: bytes) -> None:
+        """Raises ValueError for a line that is no hello."""
+        greeting, self.role, folder, *details = line.decode("ascii").split()
+        if greeting.encode() != GREETING or self.role not in ROLES:
+            raise ValueError("not an llmcache hello")
+        self.folder = _decode_path(folder)
+        self.is_chosen = CHOSEN in details
+        """The user named the folder, so it is not merely where the client was started."""
+        pairs = (detail.partition("=") for detail in details)
+        self.settings = {name: _decode_path(path) for name, _, path in pairs if name in SETTINGS_VARIABLES}
+
+
+def encode_hello(role: str, folder: str, *, is_chosen: bool = False) -> bytes:
+    details = [f"{name}={_encode_path(path)}" for name, path in settings_places().items()]
+    words = [GREETING.decode(), role, _encode_path(folder), *details, *[CHOSEN] * is_chosen]
+    return " ".join(words).encode() + b"\n"
+
+
+def settings_places() -> dict[str, str]:
+    """This process's settings variables, as absolute paths."""
+    names = filter(os.environ.get, SETTINGS_VARIABLES)
+    return {name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in names}
+
+
+def _encode_path(path: str) -> str:
     # Hexadecimal, because a path may hold any byte, a line end included.
-    return b"%s %s %s\n" % (GREETING, role.encode(), os.fsencode(folder).hex().encode())
+    return os.fsencode(path).hex()
 
 
-def decode_hello(line: bytes) -> tuple[str, str]:
-    """The role and the folder. Raises ValueError for anything else."""
-    greeting, role, encoded = line.decode("ascii").split()
-    folder = os.fsdecode(bytes.fromhex(encoded))
-    if greeting.encode() != GREETING or role not in ROLES or not os.path.isabs(folder) or "\0" in folder:
-        raise ValueError("not an llmcache hello")
-    return role, folder
+def _decode_path(word: str) -> str:
+    path = os.fsdecode(bytes.fromhex(word))
+    if not os.path.isabs(path) or "\0" in path:
+        raise ValueError("not an absolute path")
+    return path

@@ -1,5 +1,6 @@
 """The engine, which the daemon has one of, and a session, which each client has one of."""
 
+import asyncio
 import os
 import time
 from collections import Counter
@@ -12,9 +13,11 @@ from llmcache.config import Config, config_file, load_config
 from llmcache.engine.index import WorkspaceIndex
 from llmcache.engine.parsing import Parsed, Parser
 from llmcache.store.blobs import Store
+from llmcache.workspace import settings_places
 from llmcache.workspace.roots import root_of
 from llmcache.workspace.small_files import Derived
 from llmcache.workspace.source import Source
+from llmcache_protocol.hello import Hello
 
 
 @dataclass
@@ -41,6 +44,9 @@ class Part:
 
     def tidy(self) -> None:
         """Called about once a minute."""
+
+    async def finish(self) -> None:
+        """Starts no more paid work, and returns when that in hand is stored. `close` follows."""
 
     def close(self) -> None:
         """The daemon is about to exit."""
@@ -77,6 +83,11 @@ class Engine:
         self.config = self._config.get()
         return self.config
 
+    async def greet(self, hello: Hello) -> None:
+        """Learns where a client keeps its settings, before any of its questions is answered."""
+        if settings_places.unrecorded(hello.settings):
+            await asyncio.to_thread(settings_places.record, hello.settings)
+
     def acquire(self, root: str) -> WorkspaceIndex:
         if root not in self.indexes:
             self.indexes[root] = WorkspaceIndex(root, self.parser, self.index_store, lambda: self.config)
@@ -106,6 +117,9 @@ class Engine:
         self.index_store.record_use()
         self.data_store.record_use()
         self.index_store.database.unmap()
+
+    async def finish(self) -> None:
+        await asyncio.gather(*(part.finish() for part in list(self._parts.values())))
 
     def close(self) -> None:
         for part in list(self._parts.values()):

@@ -21,7 +21,7 @@ READ_BYTES = 256 << 10
 CALL_TOKENS = 50
 ASSUMED_MODEL = "claude-sonnet-5-6"
 
-CallKind = Literal["instead of read", "reply", "range", "whole"]
+CallKind = Literal["replaced read", "instead of read", "reply", "range", "whole"]
 """Our reply, in place of a Read or not; or Claude's own reading of part or all of a file."""
 
 _PRINTS_A_FILE = re.compile(r"(?:^|[|;&(]\s*)(?:cat|sed|awk|head|tail|nl|grep|rg)\s")
@@ -94,7 +94,7 @@ class Account(Struct):
         later = [path for path in call.files if path in self.spared]
         new = {path: size for path, size in call.files.items() if path not in self.known}
         credit, cost = 0.0, call.sent + CALL_TOKENS
-        if call.kind == "instead of read" and new:
+        if call.kind in ("replaced read", "instead of read") and new:
             self.known.update(new)
             credit, cost = sum(new.values()), call.sent
             if credit > cost:

@@ -18,6 +18,7 @@ from llmcache.engine.summaries.team import join_team, leave_team, push_to_team, 
 from llmcache.errors import LlmcacheError
 from llmcache.server.calls import EngineFunction, call
 from llmcache.server.tools import TOOLS
+from llmcache_protocol.hello import Hello
 
 # Only the user's own commands reach these. Every MCP tool is a method too.
 COMMANDS: tuple[EngineFunction, ...] = (
@@ -28,7 +29,7 @@ METHODS = {function.__name__: function for function in (*COMMANDS, *(tool.functi
 
 
 async def serve(
-    engine: Engine, folder: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    engine: Engine, hello: Hello, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
     def send(kind: str, value: object) -> None:
         if not writer.is_closing():
@@ -45,7 +46,7 @@ async def serve(
     if request.method not in METHODS:
         return send("error", f"The daemon has no method {request.method[:80]}.")
 
-    session = Session(engine, folder, lambda event: send("event", event))
+    session = Session(engine, hello.folder, lambda event: send("event", event))
 
     async def answer() -> None:
         try:

@@ -22,7 +22,7 @@ from llmcache.server import control
 from llmcache.workers.launch import Launched
 from llmcache.workspace.system import release_freed_memory
 from llmcache_protocol.endpoint import ShortPath
-from llmcache_protocol.hello import decode_hello
+from llmcache_protocol.hello import Hello
 
 # A message may carry a whole file, escaped.
 MAX_MESSAGE_BYTES = 64 << 20
@@ -99,10 +99,11 @@ class Daemon:
         self._connections += 1
         try:
             try:
-                role, folder = decode_hello(await asyncio.wait_for(reader.readline(), HELLO_SECONDS))
+                hello = Hello(await asyncio.wait_for(reader.readline(), HELLO_SECONDS))
             except (ValueError, TimeoutError):
                 return
-            await (await self._front_end(role)).serve(self._engine, folder, reader, writer)
+            await self._engine.greet(hello)
+            await (await self._front_end(hello.role)).serve(self._engine, hello, reader, writer)
         except (ConnectionError, asyncio.IncompleteReadError):
             pass
         except Exception:

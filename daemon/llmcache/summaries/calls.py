@@ -51,6 +51,11 @@ class Caller:
         self._workers: dict[Provider, Worker] = {}
         self._reserving = asyncio.Lock()
         self._unsettled: set[asyncio.Future[None]] = set()
+        self._is_closed = False
+
+    def close(self) -> None:
+        """Lets the calls in flight finish, and refuses any other."""
+        self._is_closed = True
 
     async def ask(self, request: Request, permission: Callable[[], Terms], bill: Day) -> Summaries:
         """`permission` is asked before each attempt, and may raise. The cost is added to `bill`."""
@@ -96,6 +101,8 @@ class Caller:
         most_input = len((SYSTEM + request.text).encode(errors="replace")) + OVERHEAD_TOKENS
         async with self._reserving:
             while True:
+                if self._is_closed:
+                    raise LlmcacheError("The daemon is stopping. Run the command again.")
                 terms, unsettled = permission(), set(self._unsettled)
                 worst = charged_price(terms.model).dollars(most_input, request.max_tokens)
                 try:

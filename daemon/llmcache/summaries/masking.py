@@ -62,7 +62,11 @@ def masked(text: str) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def secrets_in(text: str) -> set[str]:
+def masked_source(text: str, language: str) -> str:
+    return masked(text)
+
+
+def secrets_in_source(text: str, language: str) -> set[str]:
     return {text[start:end] for start, end in _spans(text)}
 
 
@@ -83,4 +87,4 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 if __name__ == "__main__":
-    serve_calls(masked, secrets_in)
+    serve_calls(masked_source, secrets_in_source)

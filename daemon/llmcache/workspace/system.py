@@ -2,6 +2,7 @@
 
 import gc
 import resource
+import socket
 import sys
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,13 @@ def emitter_class() -> "type[EventEmitter]":
     from llmcache.workspace.inotify import ChosenFolders
 
     return ChosenFolders
+
+
+def peer_process(connection: socket.socket) -> int:
+    """The id of the process at the other end of a Unix socket."""
+    if sys.platform == "darwin":
+        return connection.getsockopt(0, 2)  # SOL_LOCAL, LOCAL_PEERPID
+    return int.from_bytes(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)[:4], sys.byteorder)
 
 
 def limit_memory(size: int) -> None:

@@ -101,7 +101,7 @@ class ToolUse:
             state.withheld.add(self.source.path)
             self._save(state)
             numbered = len(outline) + 3 * outline.count("\n")
-            self._record("instead of read", numbered / CHARACTERS_PER_TOKEN, tokens)
+            self._record("replaced read", numbered / CHARACTERS_PER_TOKEN, tokens)
             record_reuse(self.session.engine, "hook", hits=1)
             return _replacement(path, outline.split("\n"))
         text = None

@@ -105,7 +105,9 @@ async def save_summaries(
         raise LlmcacheError(
             f"Not saved: {source.path} needs no summary, as it is generated or next to empty."
         )
-    secrets = await session.engine.part(Writer).masking.call("secrets_in", source.text)
+    secrets = await session.engine.part(Writer).masking.call(
+        "secrets_in_source", source.text, source.language
+    )
 
     def checked(text: str, what: str, limit: int) -> str:
         if not any(map(str.isalpha, text[:limit])) or len(text) > limit:

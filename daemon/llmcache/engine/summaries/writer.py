@@ -152,6 +152,10 @@ class Writer(Part):
     def is_busy(self) -> bool:
         return bool(self.jobs)
 
+    async def finish(self) -> None:
+        self._caller.close()
+        await asyncio.gather(*self.jobs.values(), return_exceptions=True)
+
     async def _follow_changes(self) -> None:
         while self.changed:
             quiet = self.engine.config.summary_quiet_seconds
@@ -226,8 +230,10 @@ class Writer(Part):
         if order.ask_team and (server := self._team.server()) and not server.is_down:
             with suppress(LlmcacheError, TimeoutError):
                 await asyncio.wait_for(server.fetch([self._library.version(parsed)]), TEAM_SECONDS)
-        lines = (await self.masking.call("masked", "\n".join(parsed.source.lines))).split("\n")
-        material = prompts.Material(lines, parsed.outline)
+        text = await self.masking.call(
+            "masked_source", "\n".join(parsed.source.lines), parsed.source.language
+        )
+        material = prompts.Material(text.split("\n"), parsed.outline)
         room, asked = prompts.MOST_CHARACTERS, set[int]()
         while not (version := self._library.version(parsed)).summaries.file:
             known, wanted = self.missing(parsed)

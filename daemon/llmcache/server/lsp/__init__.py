@@ -6,13 +6,14 @@ from llmcache.engine.core import Engine
 from llmcache.server.lsp.connection import Connection
 from llmcache.server.lsp.editor import Editor
 from llmcache.server.lsp.features import Features
+from llmcache_protocol.hello import Hello
 
 
 async def serve(
-    engine: Engine, folder: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    engine: Engine, hello: Hello, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
     connection = Connection(writer)
-    editor = Editor(engine, folder, connection)
+    editor = Editor(engine, hello.folder, connection)
     try:
         await connection.run(reader, editor.handlers() | Features(editor).handlers())
     finally:

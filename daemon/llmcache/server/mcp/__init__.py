@@ -20,14 +20,15 @@ from llmcache.server.mcp.connection import Connection
 from llmcache.server.mcp.definitions import ALWAYS_LOADED_CHARACTERS, DEFINITIONS, PROMPT_DEFINITIONS
 from llmcache.server.tools import INSTRUCTIONS, PROMPTS, TOOLS, Tool
 from llmcache.text import sendable
+from llmcache_protocol.hello import Hello
 
 Page = TypeVar("Page")
 
 
 async def serve(
-    engine: Engine, folder: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    engine: Engine, hello: Hello, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
-    session = Session(engine, folder)
+    session = Session(engine, hello.folder)
     _ = session.index  # starts indexing before the first question
     record_connection(session, ALWAYS_LOADED_CHARACTERS)
     connection = Connection(partial(_use, TOOLS, session), reader, writer)
