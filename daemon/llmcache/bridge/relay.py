@@ -24,9 +24,10 @@ READ_BYTES = 1 << 16
 SEND_SECONDS = 30
 
 
-def relay(role: str) -> None:
+def relay(role: str, hello: bytes | None = None) -> None:
+    """Serves the client on stdio until it leaves. The default hello names the working folder."""
     try:
-        _Relay(role).run()
+        _Relay(role, hello or encode_hello(role, os.getcwd())).run()
     except (KeyboardInterrupt, BrokenPipeError):
         return
 
@@ -66,9 +67,9 @@ class Framing:
 
 
 class _Relay:
-    def __init__(self, role: str) -> None:
+    def __init__(self, role: str, hello: bytes) -> None:
         self._role = role
-        self._hello = encode_hello(role, os.getcwd())
+        self._hello = hello
         self._daemon: _socket.socket | None = None
         self._from_client, self._from_daemon = Framing(role), Framing(role)
         self._unheard: list[tuple[bool, bytes]] = []

@@ -1,9 +1,14 @@
 """All that differs between Linux (WSL included) and macOS. What it needs is imported on use."""
 
 import gc
+import math
+import os
 import resource
 import socket
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -29,6 +34,41 @@ def peer_process(connection: socket.socket) -> int:
     if sys.platform == "darwin":
         return connection.getsockopt(0, 2)  # SOL_LOCAL, LOCAL_PEERPID
     return int.from_bytes(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)[:4], sys.byteorder)
+
+
+def usable_cores() -> int:
+    """Counts the cores that this process can keep busy, given its affinity and any container's quota."""
+    if sys.platform == "darwin":
+        return os.cpu_count() or 1
+    return max(1, min([len(os.sched_getaffinity(0)), *cpu_quotas(Path("/proc/self"))]))
+
+
+def cpu_quotas(process: Path) -> Iterator[int]:
+    """Yields the quota, in cores rounded up, of each cgroup that holds the process with this /proc folder."""
+    for folder in _cpu_cgroups(process):
+        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+            # No limit is written as `max` in version 2, and as -1 in version 1.
+            with suppress(OSError, ValueError):
+                quota, period = map(int, " ".join((folder / name).read_text() for name in names).split())
+                if quota > 0:
+                    yield math.ceil(quota / period)
+
+
+def _cpu_cgroups(process: Path) -> Iterator[Path]:
+    """Yields the folders of the process's cgroups and of those above them, whose limits apply too."""
+    try:
+        groups, mounts = (os.fsdecode((process / name).read_bytes()) for name in ("cgroup", "mountinfo"))
+    except OSError:
+        return
+    entries = (line.split(":", 2) for line in groups.splitlines())
+    paths = {controller: Path(path) for _, names, path in entries for controller in names.split(",")}
+    for line in mounts.splitlines():
+        _, _, _, root, mount_point, *_, kind, _, options = line.split(" ")
+        if kind == "cgroup2" or (kind == "cgroup" and "cpu" in options.split(",")):
+            path = paths.get("cpu" if kind == "cgroup" else "", Path(root))
+            # A container's mount may show only its own part of the tree.
+            inside = path.relative_to(root) if path.is_relative_to(root) else Path()
+            yield from (mount_point / group for group in (inside, *inside.parents))
 
 
 def limit_memory(size: int) -> None:
