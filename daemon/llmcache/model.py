@@ -71,6 +71,8 @@ class Outline(Struct, array_like=True):
     """Line ranges in which definitions may be missing."""
     generated: bool = False
     """The text is minified, or says that a tool wrote it."""
+    conflicts: list[tuple[int, int]] = []
+    """The lines of each unresolved merge conflict, from its first marker to its last."""
 
     def depths(self) -> list[int]:
         """For each symbol, how many enclose it."""

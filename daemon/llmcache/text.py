@@ -1,18 +1,39 @@
 """Bytes to text, and text that JSON can carry."""
 
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE
+from typing import NamedTuple
+
 from llmcache.errors import Unparsable
+
+BYTE_ORDER_MARKS = (BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE, BOM_UTF32_BE)
+
+
+class Decoded(NamedTuple):
+    text: str
+    guessed_encoding: str
+    """Empty where the encoding is certain: the bytes are valid UTF-8, or start with a byte order mark."""
 
 
 def decode(data: bytes) -> str:
-    """Text in whatever encoding it was saved in, with "\\n" line ends."""
-    # It takes valid UTF-8 at its word. Detectors alone misread it now and then, or load 26 MB of models.
-    from bs4 import UnicodeDammit  # 40 ms, which a daemon that only indexes never needs
+    """Reads text in whatever encoding it was saved in, with "\\n" line ends."""
+    return decode_with_guess(data).text
 
-    text = UnicodeDammit(data, user_encodings=["utf-8"]).unicode_markup if data else ""
+
+def decode_with_guess(data: bytes) -> Decoded:
+    """Reads text as `decode` does, and names the encoding if it is a guess. Raises Unparsable if binary."""
+    try:
+        # Detectors misread valid UTF-8 now and then, and load 26 MB of models to do so.
+        text, guess = data.decode("utf-8-sig"), ""
+    except UnicodeDecodeError:
+        import chardet
+
+        encoding = chardet.detect(data, prefer_superset=True)["encoding"]
+        text = data.decode(encoding or "utf-8", errors="replace")
+        guess = "" if data.startswith(BYTE_ORDER_MARKS) else encoding or "utf-8"
     # A source may have the odd NUL in a string. Even compressed data has four in a thousand.
-    if text is None or text.count("\0") > 1 + len(text) / 1000:
+    if text.count("\0") > 1 + len(text) / 1000:
         raise Unparsable("it is binary, not text")
-    return with_plain_line_ends(text)
+    return Decoded(with_plain_line_ends(text), guess)
 
 
 def with_plain_line_ends(text: str) -> str:

@@ -2,8 +2,6 @@
 
 import gc
 import signal
-import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -63,8 +61,4 @@ if __name__ == "__main__":
     limit_memory(MAX_MEMORY_BYTES)
     # Matches and terms are many objects with no cycles: on a large file, looking takes most of the time.
     gc.set_threshold(1_000_000)
-    # Beautiful Soup can do without its CSS selectors, which take a quarter of this process's start.
-    sys.modules["soupsieve"] = None  # type: ignore[assignment]
-    warnings.filterwarnings("ignore", "The soupsieve")
-    decode(b"")  # loads the decoder while the first files are still being read
     serve_calls(analyse, outline_of_text, uses_in_text)

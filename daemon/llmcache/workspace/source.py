@@ -9,7 +9,7 @@ from functools import cached_property
 
 from llmcache.errors import NotFound, Refused
 from llmcache.syntax.languages import language_for, language_for_shebang
-from llmcache.text import decode, with_plain_line_ends
+from llmcache.text import Decoded, decode_with_guess, with_plain_line_ends
 
 # The largest sources that people edit, such as TypeScript's checker, are 3 MB.
 MAX_FILE_BYTES = 4 << 20
@@ -28,7 +28,7 @@ class Source:
     def unsaved(cls, path: str, text: str, language: str | None) -> "Source":
         text = with_plain_line_ends(text).removeprefix("\ufeff")
         source = cls(path, text.encode(errors="replace"), language, saved=False)
-        source.text = source.data.decode()
+        source.decoded = Decoded(source.data.decode(), "")
         return source
 
     @cached_property
@@ -39,8 +39,13 @@ class Source:
         return digest.digest()
 
     @cached_property
+    def decoded(self) -> Decoded:
+        """Raises Unparsable for a binary file, as do `text` and `lines`."""
+        return decode_with_guess(self.data)
+
+    @property
     def text(self) -> str:
-        return decode(self.data)
+        return self.decoded.text
 
     @cached_property
     def lines(self) -> list[str]:
