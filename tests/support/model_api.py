@@ -118,6 +118,8 @@ class ModelApi:
         time.sleep(self.latency)
         if "haiku-4-5" in model and "effort" in body.get("output_config", {}):
             respond = error(400, "This model does not support the effort parameter.")
+        if model.startswith("anthropic."):
+            respond = error(400, "On-demand throughput isn't supported. Retry with an inference profile.")
         status, headers, reply = respond(request)
         with self._counting:
             self.in_flight -= 1

@@ -38,6 +38,8 @@ _NEEDS_ONE_OF = {
     "vertex": ("CLOUD_ML_REGION",),
     "bedrock": ("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_PROFILE"),
 }
+# By how a region's name starts. These profiles keep the source in its area; `global` may send it anywhere.
+_BEDROCK_AREAS = {"us-gov-": "us-gov", "us-": "us", "eu-": "eu"}
 VARIABLES = {*_SIGNS, *" ".join([_SHARED, *_READS.values()]).split()}
 NO_PROVIDER = (
     "No provider is set. Export LLMCACHE_API_KEY or ANTHROPIC_API_KEY (or the variables of Vertex AI, "
@@ -53,7 +55,13 @@ class Provider(Struct, frozen=True):
 
     @property
     def default_model(self) -> str:
-        return f"anthropic.{DEFAULT_MODEL}" if self.name == "bedrock" else DEFAULT_MODEL
+        """Names the default model. Bedrock takes only an inference profile, which depends on the region."""
+        if self.name != "bedrock":
+            return DEFAULT_MODEL
+        values = dict(self.variables)
+        region = values.get("AWS_REGION") or values.get("AWS_DEFAULT_REGION", "")
+        area = next((area for start, area in _BEDROCK_AREAS.items() if region.startswith(start)), "global")
+        return f"{area}.anthropic.{DEFAULT_MODEL}"
 
     @property
     def endpoint(self) -> str:
