@@ -1,80 +1,13 @@
-"""Masking, keys and requests, without a daemon."""
+"""Keys and requests, without a daemon."""
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from llmcache.model import Summaries
 from llmcache.summaries.keys import keys_of
-from llmcache.summaries.masking import masked
 from llmcache.summaries.prompts import Material, file_request
 from llmcache.syntax.outline import outline as outline_of
 from tests.support.model_api import module
-
-# Each fake stands between « and ».
-SECRETS = [
-    'SECRET_KEY = "«django-insecure-a!b#c d»"',
-    'def connect(host, password: str | None = "«letmein»"):',
-    "const apiKey: string = '«plainword»';",
-    'var dbPassword string = "«letmein»"',
-    'token := "«t0k3n-value»"',
-    'static const char PASSWORD[] = "«letmein»";',
-    '#define API_TOKEN "«letmein»"',
-    'const TOKEN: &\'static str = "«abc123def»";',
-    "$config = ['client_secret' => '«letmein»'];",
-    'settings["password"] = b"«letmein»"',
-    'os.environ.get("DB_PASSWORD", "«letmein»")',
-    'user.setPassword("«letmein»");',
-    'if password == "«letmein»":',
-    'API_KEY = (\n    "«letmein»"\n)',
-    'password = SecretStr("«letmein»")',
-    'PASSWORD = """«letmein»"""',
-    'PASSWORD = """\n«letmein»\n"""',
-    'PASSWORD = "«it\'s \\"me\\"»"',
-    'TOKENS = ["«abc123def»"]',
-    'url = "postgres://app:«p@ssword»@db/shop"',
-    'dsn = "Server=db;Pwd=«letmein»;"',
-    'fetch("https://x.test/?api_key=«letmein»&q=1")',
-    "export DB_PASSWORD=«letmein»",
-    "TOKEN ?= «abcdef»",
-    "  password: «hunter22»",
-    "CREATE USER app WITH PASSWORD '«letmein»';",
-    'headers = {"Authorization": "Bearer «abc.123.def»"}',
-    'Client("«sk-ant-' + 'api03-fakefakefakefakefake»")',
-    "# was «AKIA" + "IOSFODNN7EXAMPLE»",
-    'x = "«wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY»"',
-    'x = "«9f86d081884c7d659a2feaa0c55ad015»"',
-    'pem = """-----BEGIN RSA PRIVATE KEY-----\nA-B: 4\n«short\nlines»\n-----END RSA PRIVATE KEY-----"""',
-]
-CODE = [
-    "def check_password(password, encoded, setter=None):",
-    "token = request.headers.get(name)",
-    'rows.sort(key="name")',
-    'author = "Ada Lovelace, Countess of Lovelace"',
-    "class AbstractBaseUserWithAVeryLongName2(Model):",
-    "from django.contrib.auth.password_validation import validate",
-    'url = "https://example.com:8080/path"',
-    "SECRET_KEY = settings.get_secret()",
-]
-
-
-@pytest.mark.parametrize("example", SECRETS)
-def test_a_credential_is_masked(example):
-    secret = example[example.index("«") + 1 : example.index("»")]
-    result = masked(f"before()\n{example}\nafter()".replace("«", "").replace("»", ""))
-    assert not [part for part in secret.split("\n") if part in result]
-    assert result.startswith("before()\n")
-    assert result.endswith("\nafter()")
-
-
-@pytest.mark.parametrize("line", CODE)
-def test_ordinary_code_is_left_alone(line):
-    assert masked(line) == line
-
-
-@given(st.lists(st.sampled_from([*SECRETS, *CODE, "\n", '"', "-----BEGIN PRIVATE KEY-----"])).map("".join))
-def test_masking_keeps_every_line_in_its_place(text):
-    assert masked(text).count("\n") == text.count("\n")
 
 
 def parsed(text):

@@ -10,7 +10,7 @@ from typing import Any
 import anthropic
 
 from llmcache.summaries.calls import Outcome
-from llmcache.summaries.masking import MASK
+from llmcache.summaries.credentials import MASK
 from llmcache.summaries.prompts import SCHEMA, SYSTEM, Request, Unusable, one_line, read_reply
 from llmcache.summaries.providers import is_credential
 from llmcache.workers.loop import serve_calls
@@ -89,6 +89,8 @@ def _reading(message: Any, request: Request) -> Outcome:
         return Outcome("failed", f"sent no message, but “{_safe(message)}”. Check the endpoint.", tokens)
     if message.stop_reason == "refusal":
         return Outcome("unusable", "the model refused it", tokens)
+    if message.stop_reason == "schema_enforcement_failed":
+        return Outcome("unusable", "the provider marked the reply as not the JSON asked for", tokens)
     if message.stop_reason in ("max_tokens", "model_context_window_exceeded"):
         return Outcome("too long", "the reply was cut off", tokens)
     try:

@@ -1,6 +1,7 @@
 """What is asked of the model, and what is accepted from it."""
 
 import hashlib
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -9,8 +10,8 @@ import msgspec
 from llmcache.errors import LlmcacheError
 from llmcache.model import Outline, Summaries
 from llmcache.phrases import shortened, within
+from llmcache.summaries.credentials import MASK, masked
 from llmcache.summaries.keys import REMAINDER, own_lines
-from llmcache.summaries.masking import masked
 from llmcache.summaries.shelf import LONGEST_FILE_SUMMARY, LONGEST_SYMBOL_SUMMARY
 
 VERSION = 1
@@ -30,6 +31,8 @@ MOST_DEFINITIONS = 200
 # Of a file's size: what an edit's changed text and the outline of the rest should come to together.
 EDIT_SHARE = 0.14
 LEAST_CONTEXT = 1200
+# Claude thinks before it answers, even at low effort, and that is billed as output. These are allowances.
+THINKING_TOKENS, THINKING_TOKENS_PER_DEFINITION = 300, 10
 
 
 class Unusable(LlmcacheError):
@@ -50,7 +53,8 @@ class Request:
 
     @property
     def expected_output(self) -> int:
-        return 70 + 28 * len(self.symbols)
+        """Estimates the tokens of the reply and of the thinking before it."""
+        return 90 + THINKING_TOKENS + (36 + THINKING_TOKENS_PER_DEFINITION) * len(self.symbols)
 
 
 class _Definition(msgspec.Struct):
@@ -84,6 +88,20 @@ class Material:
     def __init__(self, lines: list[str], outline: Outline) -> None:
         self.lines, self.outline, self.own = lines, outline, own_lines(outline, len(lines))
 
+    def shown(self, number: int, name: str) -> str:
+        """Returns a symbol's name or label, without the words that are masked where the name is written.
+
+        An outline is made from the unmasked text, and a heading or a quoted name can hold anything.
+        """
+        symbols, places = self.outline.symbols, []
+        written = set(re.findall(r"\w+", symbols[number].qualified))
+        while number >= 0:
+            symbol = symbols[number]
+            places.append(self.lines[symbol.name_line - 1])
+            number = symbol.parent
+        hidden = {word for word in written if not any(word in place for place in places)}
+        return re.sub(r"\w+", lambda word: MASK if word[0] in hidden else word[0], name)[:100]
+
 
 def file_request(material: Material, known: Summaries, wanted: list[int], room: int) -> Request:
     """The next call for a file: for as many of the `wanted` symbols as fit, and last for the whole.
@@ -107,14 +125,14 @@ def file_request(material: Material, known: Summaries, wanted: list[int], room: 
     excerpts = (f"…\n{lines[n]}" if n > 0 and n - 1 not in sent else lines[n] for n in sorted(sent))
     sections = {
         "Source": "\n".join(excerpts)[:room],
-        "Wanted definitions, in order": masked(
-            "\n".join(f"{number} {outline.symbols[number].qualified[:100]}" for number in numbers)
+        "Wanted definitions, in order": "\n".join(
+            f"{number} {material.shown(number, outline.symbols[number].qualified)}" for number in numbers
         ),
     }
     if is_last and (len(sent) < len(lines) or size > room):
         share = max(LEAST_CONTEXT, sum(map(len, lines)) * EDIT_SHARE - (size if size <= room else 0))
         sections["Summary before the edit"] = known.file
-        sections["Outline"] = masked(_context(outline, known, int(min(share, room / 4))))
+        sections["Outline"] = _context(material, known, int(min(share, room / 4)))
     task = "Summarise this file." if is_last else "This is part of a file. Leave the summary empty."
     return Request(_as_data(task, sections), numbers, is_last)
 
@@ -146,11 +164,12 @@ def one_line(text: str, limit: int) -> str:
     return shortened(line, limit) if any(map(str.isalpha, line)) else ""
 
 
-def _context(outline: Outline, known: Summaries, room: int) -> str:
+def _context(material: Material, known: Summaries, room: int) -> str:
     """Names, then as many summaries as fit: outer before inner, and long before short."""
-    symbols = outline.symbols
+    symbols = material.outline.symbols
     by_worth = sorted(range(len(symbols)), key=lambda n: (symbols[n].parent >= 0, -symbols[n].length))
-    pieces = [(n, (" " if symbols[n].parent >= 0 else "") + symbols[n].label[:100]) for n in by_worth]
+    by_worth = by_worth[: len(within((symbols[n].label[:100] for n in by_worth), room))]
+    pieces = [(n, " " * (symbols[n].parent >= 0) + material.shown(n, symbols[n].label)) for n in by_worth]
     pieces += [(n, f": {known.symbols[n]}") for n in by_worth if n in known.symbols]
     lines: dict[int, str] = {}
     for number, piece in pieces[: len(within((piece for _, piece in pieces), room))]:
