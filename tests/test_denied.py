@@ -4,8 +4,10 @@ import json
 
 import pytest
 
-from llmcache.workspace import denied
-from llmcache.workspace.denied import DenyRules
+from llmcache.config import Config
+from llmcache.workspace import claude_settings
+from llmcache.workspace.policy import Policy
+from llmcache.workspace.roots import home_folder
 from tests.support.model_api import ModelApi, module
 
 FILES = ["a.py", "vault/b.py", "src/vault/c.py", "src/a.py", "src/x (1).py"]
@@ -15,12 +17,17 @@ def settings(*rules, kind="deny"):
     return json.dumps({"permissions": {kind: list(rules)}})
 
 
-def refused(root, *folders):
-    rules = DenyRules(str(root))
-    for folder in folders:
-        rules.add_folder(str(root / folder))
-    rules.refresh()
-    return [path for path in FILES if rules.denies(path)]
+@pytest.fixture(autouse=True)
+def this_home():
+    home_folder.cache_clear()
+    yield
+    home_folder.cache_clear()
+
+
+def refused(root, policy=None):
+    policy = policy or Policy(str(root))
+    policy.refresh(Config(), ["src"])
+    return [path for path in FILES if policy.objection(path)]
 
 
 def put(path, text):
@@ -33,6 +40,10 @@ def put(path, text):
     [
         ("Read", FILES),
         ("Read(*)", FILES),
+        ("R*", FILES),
+        ("*", FILES),
+        ("Edit*", []),
+        ("Read(../shop/vault/**)", ["vault/b.py"]),
         ("Read(./**)", FILES),
         ("Read(a.py)", ["a.py", "src/a.py"]),
         ("Read(./A.PY)", ["a.py", "src/a.py"]),
@@ -61,7 +72,7 @@ def test_path_syntax(home, rule, expected):
 
 
 def test_every_source_of_settings_counts(home, monkeypatch):
-    monkeypatch.setattr(denied, "MANAGED_FOLDER", str(home / "managed"))
+    monkeypatch.setattr(claude_settings, "MANAGED_FOLDER", str(home / "managed"))
     put(home / "managed/managed-settings.json", settings("Read(/a.py)"))
     put(home / "managed/managed-settings.d/10.json", settings("Read(b.py)"))
     put(home / ".claude/settings.json", settings("Read(c.py)", "Read(/src/**)").encode("utf-16"))
@@ -69,21 +80,19 @@ def test_every_source_of_settings_counts(home, monkeypatch):
         home / "shop/.claude/settings.local.json",
         settings("Read(x*)", "Read", kind="ask").encode("utf-8-sig"),
     )
-    put(home / "shop/src/.claude/settings.json", settings("Read(/a.py)"))
     assert refused(home / "shop") == [path for path in FILES if path != "src/a.py"]
-    assert refused(home / "shop", "src") == FILES
+    put(home / "shop/src/.claude/settings.json", settings("Read(/a.py)"))
+    assert refused(home / "shop") == FILES
 
 
 def test_a_slip_in_the_settings_lifts_no_rule(home):
-    rules, file = DenyRules(str(home / "shop")), home / "shop/.claude/settings.json"
-    put(file, settings("Read(a.py)"))
-    assert rules.refresh()
+    policy, file = Policy(str(home / "shop")), home / "shop/.claude/settings.json"
+    put(file, settings("Read(/a.py)"))
+    assert refused(home / "shop", policy) == ["a.py"]
     put(file, '{"permissions": {')
-    assert not rules.refresh()
-    assert rules.denies("a.py")
+    assert refused(home / "shop", policy) == ["a.py"]
     file.unlink()
-    assert rules.refresh()
-    assert not rules.denies("a.py")
+    assert refused(home / "shop", policy) == []
 
 
 def test_a_denied_file_leaves_every_tool_at_once_and_comes_back(workspace):

@@ -13,6 +13,8 @@ from tests.support.claude_code import Hooks, large_source
 from tests.support.model_api import save
 
 SOURCE = large_source()
+JS_TEST = "  it('adds', () => {\n    expect(add(1, 2)).toBe(3);\n  });\n"
+RUBY_TEST = "    it 'adds' do\n      expect(add(1, 2)).to eq(3)\n    end\n"
 
 
 @pytest.fixture
@@ -130,6 +132,9 @@ def test_other_ways_of_saving_a_file_change_nothing(hooks, workspace, data):
         ("binary.c", "\0\1" * 20_000),
         ("log.txt", SOURCE),
         ("ignored.py", SOURCE),
+        ("a.test.ts", f"function helper() {{}}\ndescribe('a', () => {{\n{JS_TEST * 400}}});\n"),
+        ("a_spec.rb", f"module Shop\n  def helper; end\n  describe 'a' do\n{RUBY_TEST * 400}  end\nend\n"),
+        ("script.py", SOURCE + "print('a step at the top level')\n" * 500),
     ],
     ids=lambda value: value[:10],
 )
@@ -147,6 +152,16 @@ def test_the_threshold_is_a_setting_and_state_outlives_the_daemon(project):
         project.configure(read_hook_tokens=100_000).cli("stop")
         assert hooks.read("big.py") is None
         assert hooks.write("less.py")
+
+
+def test_the_guard_needs_neither_the_configuration_nor_the_policy(project):
+    with project.write({"big.py": SOURCE}).bridge() as bridge:
+        hooks = Hooks(project, bridge.initialize_mcp())
+        assert hooks.read("big.py")
+        project.write({".gitignore": "big.py"}).configure(typo=1)
+        assert hooks.write("big.py")
+        assert hooks.read("big.py") is None
+        assert hooks.write("big.py") is None
 
 
 def test_no_input_makes_it_fail_or_grant_anything(hooks):

@@ -1,6 +1,7 @@
 """`install`, `uninstall` and the check that `status` makes."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -94,6 +95,65 @@ def test_a_project_install_stays_in_the_workspace(project, home):
     (project.root / "CLAUDE.md").unlink()
     assert tree(project.root) == before
     assert "no project" in project.error("install", "--project", cwd=home)
+
+
+def test_a_project_install_makes_no_claude_md_and_takes_back_an_earlier_one(project):
+    before = tree(project.write({"AGENTS.md": "Rules.\n"}).root)
+    project.write({"CLAUDE.md": entries.BLOCK}).cli("install", "--project")
+    assert not (project.root / "CLAUDE.md").exists()
+    assert (project.root / ".claude/rules/llmcache.md").read_bytes() == entries.BLOCK
+    assert project.cli("install", "--project") == "Already set up; nothing to change."
+    project.cli("uninstall", "--project")
+    assert tree(project.root) == before
+
+
+def test_a_project_install_follows_no_link_out_of_the_workspace(project, user, home):
+    before = tree(user.write({"notes.md": "Mine.\n", "servers.json": "{}"}).root)
+    (project.root / "CLAUDE.md").symlink_to(home / "notes.md")
+    assert "link out of the workspace" in project.cli("install", "--project")
+    project.cli("uninstall", "--project")
+    (project.root / ".mcp.json").symlink_to(home / "servers.json")
+    assert "link out of the workspace" in project.error("install", "--project")
+    assert tree(home) == before
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_root_leaves_a_project_to_its_owner(project):
+    os.chown(project.write({".mcp.json": "{}"}).root / ".mcp.json", 111, 112)
+    os.chown(project.root, 221, 222)
+    project.cli("install", "--project")
+    owners = {path.name: (path.stat().st_uid, path.stat().st_gid) for path in tree(project.root)}
+    assert owners.pop(".mcp.json") == (111, 112)
+    assert set(owners.values()) == {(221, 222)}
+
+
+@pytest.mark.parametrize(
+    ("matcher", "more", "is_approved"),
+    [
+        *((matcher, {}, False) for matcher in ("Read", "Bash|Read", "", "*", "^Re.*")),
+        *((matcher, {}, True) for matcher in ("Bash", "NotebookRead", "mcp__.*")),
+        ("Read", {"async": True}, True),
+    ],
+)
+def test_the_tools_are_not_approved_past_a_hook_on_read(user, home, matcher, more, is_approved):
+    user.cli("install")
+    settings = load(home / ".claude/settings.json")
+    settings["hooks"]["PreToolUse"].append({"matcher": matcher, "hooks": [{"command": "check", **more}]})
+    said = user.write({".claude/settings.json": json.dumps(settings)}).cli("install")
+    assert ("permissions" in load(home / ".claude/settings.json")) == is_approved
+    assert (f"A hook in {home}/.claude/settings.json checks each Read" in said) != is_approved
+    assert "mending" not in check_setup(str(home))[0]
+
+
+def test_a_plugins_hook_on_read_counts_too(user, home):
+    installed = {"plugins": {"guard@shop": [{"installPath": str(home / "guard")}]}}
+    files = {
+        ".claude/settings.json": {"enabledPlugins": {"guard@shop": True}},
+        ".claude/plugins/installed_plugins.json": installed,
+        "guard/hooks/hooks.json": {"hooks": {"PreToolUse": [THEIR_HOOK | {"matcher": "Read"}]}},
+    }
+    user.write({name: json.dumps(content) for name, content in files.items()})
+    assert "guard/hooks/hooks.json checks each Read" in user.cli("install")
 
 
 def test_no_hook_takes_the_hooks_out_again(user, home):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 
@@ -157,6 +158,35 @@ def test_the_guard_outlives_a_bridge_that_is_killed(claude, project):
     assert is_outline(outline)
     assert is_refused(refusal)
     assert BODY in text
+
+
+@pytest.mark.parametrize("trouble", ["typo", "ignored", "no daemon", "no state"])
+def test_the_guard_holds_and_lifts_whatever_goes_wrong(claude, project, trouble):
+    def break_it(_):
+        project.write({".llmcacheignore": "big.py"}) if trouble == "ignored" else project.configure(typo=1)
+        if trouble.startswith("no"):
+            project.cli("stop")
+        if trouble == "no state":
+            shutil.rmtree(project.state / "conversations")
+
+    outline, refusal, text, written = claude(READ, break_it, WRITE, READ, WRITE).results()
+    assert is_outline(outline)
+    assert is_refused(refusal)
+    assert BODY in text
+    assert not written.startswith("ERROR")
+
+
+def test_a_fork_is_refused_the_write_and_then_given_the_text(claude):
+    claude(READ, options=["--session-id", CONVERSATION])
+    *_, refusal, text = claude(WRITE, READ, options=["--resume", CONVERSATION, "--fork-session"]).results()
+    assert refusal.startswith("ERROR")
+    assert BODY in text
+
+
+def test_the_guard_holds_in_a_worktree(claude):
+    _, outline, refusal = claude(use("EnterWorktree", name="w"), READ, WRITE).results()
+    assert "outline of big.py," in outline
+    assert is_refused(refusal)
 
 
 def test_after_compaction_a_read_is_a_first_one_again(claude):

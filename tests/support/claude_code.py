@@ -1,6 +1,7 @@
 """The real Claude Code client, against a scripted Messages API on loopback."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -8,6 +9,9 @@ import time
 import uuid
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import patch
+
+from llmcache.engine.hooks.guard import refusal
 
 MODEL = "claude-sonnet-5-6"
 PROMPT = "Follow the script."
@@ -116,10 +120,11 @@ class Hooks:
         output = self.send(event="PostToolUse", tool_name="Read", path=path, result="text", **sent, **more)
         return output and output["updatedToolOutput"]["file"]["content"]
 
-    def write(self, path, **more):
+    def write(self, path, agent=None):
         """Why the Write is refused, if it is."""
-        output = self.send(event="PreToolUse", tool_name="Write", path=path, **more)
-        return output and output["permissionDecisionReason"]
+        event = {"session_id": self.conversation, "cwd": str(self.project.root), "agent_id": agent}
+        with patch.dict(os.environ, HOME=str(self.project.home)):
+            return refusal(event | {"tool_input": {"file_path": path}}) or None
 
 
 def bare_environment(project):

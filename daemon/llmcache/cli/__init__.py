@@ -28,11 +28,6 @@ def main() -> None:
     if sys.argv[1:] in (["mcp"], ["lsp"], ["lsp", "--stdio"]):
         from llmcache.bridge.relay import relay
 
-        if os.environ.get("CLAUDE_CONFIG_DIR"):
-            from llmcache.integrations.claude_code import record_config_folder
-
-            # The daemon inherits no such variable, and has to find that folder's deny rules.
-            record_config_folder()
         relay(sys.argv[1])
         os._exit(0)
 

@@ -20,7 +20,7 @@ def dispatch(words: list[str]) -> int:
     name = words[0] if words and words[0] in COMMANDS else _choose_command(words)
     purpose = f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}."
     parser = argparse.ArgumentParser(f"llmcache {name}", description=purpose, formatter_class=_formatter)
-    if name in ("mcp", "lsp"):
+    if name == "lsp":
         parser.parse_args(words[1:])
     command = importlib.import_module(f"llmcache.cli.{name}")
     command.add_arguments(parser)

@@ -10,11 +10,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    lines = install(
+    lines, remarks = install(
         "." if arguments.project else None, hooks=not arguments.no_hook, dry_run=arguments.dry_run
     )
     if lines and not arguments.dry_run:
         approve = ", and approve the project's server" if arguments.project else ""
         undo = "llmcache uninstall --project" if arguments.project else "llmcache uninstall"
         lines.append(f"Restart Claude Code{approve}. `{undo}` undoes this.")
-    print("\n".join(lines) or "Already set up; nothing to change.")
+    print(*(lines or ["Already set up; nothing to change."]), *remarks, sep="\n")

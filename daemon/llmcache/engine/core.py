@@ -5,19 +5,28 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
 from llmcache.config import Config, config_file, load_config
 from llmcache.engine.index import WorkspaceIndex
 from llmcache.engine.parsing import Parsed, Parser
+from llmcache.errors import Refused
+from llmcache.phrases import join_present, naming
 from llmcache.store.blobs import Store
-from llmcache.workspace import settings_places
-from llmcache.workspace.roots import root_of
+from llmcache.workspace import git, settings_places
+from llmcache.workspace.access import locate
+from llmcache.workspace.permissions import Access, Permissions
+from llmcache.workspace.policy import DENIED
+from llmcache.workspace.roots import checkout_at, root_of
 from llmcache.workspace.small_files import Derived
 from llmcache.workspace.source import Source
 from llmcache_protocol.hello import Hello
+
+# Room to name two or three paths that could not be indexed, with their reasons.
+GAPS_CHARACTERS = 400
 
 
 @dataclass
@@ -122,6 +131,7 @@ class Engine:
         await asyncio.gather(*(part.finish() for part in list(self._parts.values())))
 
     def close(self) -> None:
+        git.end_all()
         for part in list(self._parts.values()):
             part.close()
         self.index_store.close()
@@ -135,44 +145,106 @@ class Engine:
             part.files_changed(index, paths)
 
 
-class Session:
-    """One client in one folder. Its workspace is opened, and starts to index, when first used."""
+class ClientState:
+    """What lasts from one of a client's calls to the next."""
 
-    def __init__(
-        self, engine: Engine, folder: str, report: Callable[[object], None] = lambda _: None
-    ) -> None:
-        self.engine = engine
-        self.folder = os.path.realpath(folder)
-        self.root = root_of(folder)
-        self.report = report
-        """Sends an event, such as progress, to a control client."""
+    def __init__(self) -> None:
         self.served: dict[str, bytes] = {}
-        """For each path, the digest of the version that this MCP client was last shown, or read or wrote."""
+        """By absolute path, the digest of the version that it was last shown, or read or wrote."""
+
+
+@dataclass(eq=False)
+class Session:
+    """One client's view of one workspace, which is opened, and starts to index, when first used."""
+
+    engine: Engine
+    root: str
+    base: str
+    """Where the client's paths start, in requests and in replies."""
+    report: Callable[[object], None] = lambda _: None
+    """Sends an event, such as progress, to a control client."""
+    permissions: Permissions | None = None
+    """An agent's. A person's editor and terminal have no such limits."""
+    client: ClientState = field(default_factory=ClientState)
+    has_withheld_text: bool = False
+
+    @classmethod
+    def in_folder(
+        cls,
+        engine: Engine,
+        folder: str,
+        report: Callable[[object], None] = lambda _: None,
+        path: object = None,
+    ) -> "Session":
+        """Makes a person's session, in the checkout that holds `path`. Its paths start at the top."""
+        root = root_of(folder)
+        return cls(engine, checkout_at(place_of(path, root), root), root, report)
 
     @cached_property
     def index(self) -> WorkspaceIndex:
-        index = self.engine.acquire(self.root)
-        index.workspace.policy.denied.add_folder(self.folder)
-        return index
+        return self.engine.acquire(self.root)
+
+    async def fresh(self) -> str:
+        """Catches up with the disk. Returns a notice for the reply if the index lacks anything."""
+        unfinished = await self.index.fresh()
+        gaps = [f"{self.shown(path)} ({reason})" for path, reason in self.index.gaps() if self.may_name(path)]
+        return join_present(
+            " ", unfinished, naming("Not searched", gaps, GAPS_CHARACTERS) + "." if gaps else ""
+        )
 
     async def admit(self, path: str) -> str:
-        """The workspace-relative form of a client's path, `` for the root. Raises Refused."""
-        return await self.index.workspace.admit(path, self.folder, self.engine.config)
-
-    async def existing(self, path: str) -> str:
-        """As `admit`, but also raises NotFound."""
-        place = await self.admit(path)
-        if not os.path.exists(os.path.join(self.root, place)):
-            raise self.index.workspace.not_found(place)
+        """Gives the workspace-relative form of a client's path, `` for the root. Raises Refused."""
+        place = await self.index.workspace.admit(path, self.base, self.engine.config)
+        if not self.may_name(place + "/" * self.index.workspace.is_folder(place)):
+            raise Refused(self.shown(place), DENIED)
         return place
 
-    async def read(self, path: str) -> Source:
-        return await self.index.workspace.read(path, self.folder, self.engine.config)
+    async def existing(self, path: str) -> str:
+        """Does as `admit`, but also raises NotFound."""
+        place = await self.admit(path)
+        if not os.path.exists(self.absolute(place)):
+            raise self.index.workspace.not_found(place, self.base, self.may_name)
+        return place
 
-    async def parse(self, path: str) -> Parsed:
-        """The file as it is on disk now, with the outline of those very bytes."""
-        return await self.engine.parser.parse(await self.read(path))
+    async def read(self, path: str, *, for_places: bool = False) -> Source:
+        """Reads a file as it is on disk now. With `for_places`, the caller checks `may_show` itself."""
+        place = await self.existing(path)
+        if not for_places and self._access(place) < Access.TEXT:
+            raise Refused(self.shown(place), "Read would have to ask for it, which llmcache cannot; use Read")
+        return self.index.workspace.read_admitted(place, self.base, self.engine.config)
+
+    async def parse(self, path: str, *, for_places: bool = False) -> Parsed:
+        """Does as `read`, and adds the outline of those very bytes."""
+        return await self.engine.parser.parse(await self.read(path, for_places=for_places))
+
+    def may_name(self, path: str) -> bool:
+        """Tells whether a reply may hold a workspace-relative path. A folder's ends with a slash."""
+        return self._access(path) >= Access.PLACE
+
+    def may_show(self, path: str) -> bool:
+        """Tells whether a reply may hold anything from inside a file, and notes when it may not."""
+        access = self._access(path)
+        self.has_withheld_text |= access == Access.PLACE
+        return access == Access.TEXT
+
+    def shown(self, path: str) -> str:
+        """Spells a workspace-relative path as this client must give it, to us or to Read."""
+        return self.index.workspace.shown(path, self.base)
+
+    def absolute(self, path: str) -> str:
+        return os.path.join(self.root, path)
 
     def close(self) -> None:
         if self.__dict__.pop("index", None):
             self.engine.release(self.root)
+
+    def _access(self, path: str) -> Access:
+        return self.permissions.access(self.absolute(path)) if self.permissions else Access.TEXT
+
+
+def place_of(path: object, base: str) -> str:
+    """Finds what a call is about: its `path` argument if it has a usable one, and else `base`."""
+    with suppress(Refused, ValueError):
+        if isinstance(path, str) and path:
+            return os.path.realpath(locate(path, base))
+    return base

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from llmcache.config import Config
 from llmcache.engine.pacing import give_way
-from llmcache.engine.parsing import TERMS, Parser, key_of
+from llmcache.engine.parsing import TERMS, Parser, ParserFailed, key_of
 from llmcache.errors import LlmcacheError, NotFound, Refused
 from llmcache.model import Outline
 from llmcache.search.index import SearchIndex
@@ -51,7 +51,6 @@ class WorkspaceIndex:
     def __init__(self, root: str, parser: Parser, store: Store, config: Callable[[], Config]) -> None:
         self.workspace = Workspace(root)
         self.files: dict[str, IndexedFile] = {}
-        self.skipped: dict[str, str] = {}
         self.version = 0
         """Rises with every change to `files`, so that what is derived from them can be kept until then."""
         self.complete = False
@@ -66,6 +65,8 @@ class WorkspaceIndex:
         self.watcher: Watcher | None = None
         self._parser, self._store, self._config = parser, store, config
         self._stamps: dict[str, Stamp] = {}
+        self._left_out: dict[str, str] = {}
+        self._unparsed: dict[str, str] = {}
         self._surveyed: object = None
         self._extensions: dict[str, str] = {}
         self._lost_paths: set[str] = set()
@@ -76,6 +77,11 @@ class WorkspaceIndex:
         self._unsearched: set[str] = set()
         self._stirred = asyncio.Event()
         self._keeper = asyncio.create_task(self._keep_warm())
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Why each path that may be a source, or hold some, is not indexed."""
+        return self._unparsed | self._left_out
 
     async def fresh(self) -> str:
         """Catches up with the disk. Returns a notice for the reply if a first index is still running."""
@@ -88,6 +94,13 @@ class WorkspaceIndex:
                 return f"Still indexing ({done:,} of {total:,} files), so this may be incomplete."
         await asyncio.shield(refresh)
         return ""
+
+    def gaps(self) -> list[tuple[str, str]]:
+        """Lists the files and folders that should be in the index and could not be read, with the reasons."""
+        listing = self.workspace.listing
+        folders = [(f"{folder}/", listing.skipped[folder]) for folder in listing.unread]
+        gaps = [*folders, *self._unparsed.items()]
+        return sorted(gap for gap in gaps if not self.workspace.policy.objection(gap[0]))
 
     def require_crawlable(self) -> None:
         if not self.workspace.crawlable:
@@ -195,12 +208,12 @@ class WorkspaceIndex:
 
     async def _refresh(self, only: Callable[[str], bool] | None) -> None:
         config = self._config()
-        self.workspace.policy.refresh(config)
         if not self._surveyed:
             self._parser.expect_indexing()
         gone, doubtful = await asyncio.to_thread(self._survey, config)
         for path in gone:
             del self._stamps[path]
+            self._unparsed.pop(path, None)
             self._replace(path, None)
         paths = sorted(filter(only, doubtful))
         self.progress = (0, len(paths))
@@ -220,7 +233,10 @@ class WorkspaceIndex:
     def _survey(self, config: Config) -> tuple[set[str], set[str]]:
         """The paths that have left the workspace, and those that are new or may have changed."""
         workspace = self.workspace
-        listing = workspace.listing = workspace.listing.refreshed()
+        listing = workspace.listing.refreshed()
+        # A new file of rules changes its folder, and so the listing.
+        workspace.policy.refresh(config, () if listing is workspace.listing else listing.folders)
+        workspace.listing = listing
         doubtful = set(changed(self._stamps, workspace.root))
         view = (listing, workspace.policy.version)
         if view == self._surveyed:
@@ -232,8 +248,7 @@ class WorkspaceIndex:
         wanted = {path for path in listing.files if may_be_source(path, config.extensions)}
         objections = {path: reason for path in wanted if (reason := workspace.policy.objection(path))}
         wanted -= objections.keys()
-        kept = {path: reason for path, reason in self.skipped.items() if path in wanted}
-        self.skipped = kept | listing.skipped | objections
+        self._left_out = listing.skipped | objections
         new = wanted - self._stamps.keys()
         # In order, because a stat is a tenth quicker after one in the same folder.
         self._stamps.update(dict.fromkeys(sorted(new), UNPROVEN))
@@ -243,15 +258,16 @@ class WorkspaceIndex:
         for paths in batches:
             readings = await asyncio.to_thread(lambda: [self._read(path, config) for path in paths])  # noqa: B023
             sources = [found for _, found in readings if isinstance(found, Source) and self._is_new(found)]
-            reasons = dict(zip((s.path for s in sources), await self._parser.index(sources), strict=True))
+            failures = dict(zip((s.path for s in sources), await self._parser.index(sources), strict=True))
             for path, (stamp, found) in zip(paths, readings, strict=True):
-                self._stamps[path] = stamp
-                if isinstance(found, Source) and path not in reasons:
+                # What was not the text's fault is tried again at the next refresh.
+                self._stamps[path] = UNPROVEN if isinstance(failures.get(path), ParserFailed) else stamp
+                if isinstance(found, Source) and path not in failures:
                     continue
-                reason = reasons[path] if isinstance(found, Source) else found
-                self.skipped.pop(path, None)
+                reason = failures[path] if isinstance(found, Source) else found
+                self._unparsed.pop(path, None)
                 if reason:
-                    self.skipped[path] = reason
+                    self._unparsed[path] = str(reason)
                 if isinstance(found, Source) and found.language and not reason:
                     self._replace(path, IndexedFile(found.language, found.digest, len(found.data)))
                 else:

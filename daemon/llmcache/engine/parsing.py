@@ -1,6 +1,5 @@
 """Outlines, search terms and uses: from the store if the content was seen before, else from a worker."""
 
-import os
 import signal
 import zlib
 from collections.abc import Sequence
@@ -19,6 +18,7 @@ from llmcache.syntax.languages import recipe
 from llmcache.workers.launch import INDEXER, PARSER, Launched
 from llmcache.workers.pool import Pool, Worker, WorkerDied
 from llmcache.workspace.source import Source
+from llmcache.workspace.system import usable_cores
 
 OUTLINE, TERMS, USES = "outline", "terms", "uses"
 # Enough that a few hostile files cannot keep a question waiting.
@@ -30,8 +30,14 @@ _CAUSED_BY_TEXT = {
     **dict.fromkeys((signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS), "it crashes the parser"),
 }
 _ATTEMPTS = 4
+_Analysis = tuple[bytes, bytes]
+"""An encoded outline and its search terms; or the encoded reason why there is none, and nothing."""
 _decode_outline = msgpack.Decoder(Outline | str).decode
 _decode_uses = msgpack.Decoder(list[Use]).decode
+
+
+class ParserFailed(Unparsable):
+    """A worker's own failure, as while a grammar is reinstalled. It may pass, and so is never stored."""
 
 
 @dataclass
@@ -45,7 +51,7 @@ class Parser:
         self.parsed_files = 0
         self._store = store
         self._questions = Pool([Worker(PARSER) for _ in range(QUESTION_WORKERS)])
-        self._indexing = Pool([Worker(INDEXER) for _ in range(os.cpu_count() or 1)])
+        self._indexing = Pool([Worker(INDEXER) for _ in range(usable_cores())])
         self.indexing_width = len(self._indexing.workers)
 
     async def parse(self, source: Source) -> Parsed:
@@ -57,10 +63,12 @@ class Parser:
         if encoded is None and not source.saved:
             encoded = await _call(self._questions, "outline_of_text", source.text, source.language)
         if encoded is None:
-            (results,) = await self._analyse(self._questions, [source])
-            encoded = results[0]
+            (result,) = await self._analyse(self._questions, [source])
+            if isinstance(result, ParserFailed):
+                raise result
+            encoded = result[0]
             with suppress(StoreError):
-                self._keep([key], [results])
+                self._keep({key: result})
         outline = _decode_outline(encoded)
         if isinstance(outline, str):
             raise Unparsable(outline)
@@ -78,17 +86,21 @@ class Parser:
                     self._store.put(USES, key, encoded)
         return _decode_uses(encoded)
 
-    async def index(self, sources: Sequence[Source]) -> list[str | None]:
+    async def index(self, sources: Sequence[Source]) -> list[Unparsable | None]:
         """Makes sure that the store knows each source, and returns for each why it has no outline."""
         keys = [key_of(source.language or "", source.digest) for source in sources]
-        stored = [(self._store.get(OUTLINE, key), self._store.get(TERMS, key)) for key in keys]
-        missing = {
-            key: source for key, source, pair in zip(keys, sources, stored, strict=True) if None in pair
-        }
-        fresh = await self._analyse(self._indexing, list(missing.values())) if missing else []
-        self._keep(list(missing), fresh)
-        results = dict(zip(keys, stored, strict=True)) | dict(zip(missing, fresh, strict=True))
-        return [None if results[key][1] else str(_decode_outline(results[key][0] or b"")) for key in keys]
+        results: dict[bytes, _Analysis | ParserFailed] = {}
+        for key in keys:
+            outline, terms = self._store.get(OUTLINE, key), self._store.get(TERMS, key)
+            if outline is not None and terms is not None:
+                results[key] = (outline, terms)
+        if missing := {key: source for key, source in zip(keys, sources, strict=True) if key not in results}:
+            fresh = dict(
+                zip(missing, await self._analyse(self._indexing, list(missing.values())), strict=True)
+            )
+            self._keep({key: each for key, each in fresh.items() if not isinstance(each, ParserFailed)})
+            results |= fresh
+        return [_failure_in(results[key]) for key in keys]
 
     def stored_outline(self, key: bytes) -> Outline | None:
         encoded = self._store.get(OUTLINE, key)
@@ -106,24 +118,30 @@ class Parser:
     def expect_question(self) -> None:
         self._questions.workers[0].start()
 
-    async def _analyse(self, pool: Pool, sources: list[Source]) -> list[tuple[bytes, bytes]]:
+    async def _analyse(self, pool: Pool, sources: list[Source]) -> list[_Analysis | ParserFailed]:
         files = [(source.data, source.language) for source in sources]
         try:
-            results: list[tuple[bytes, bytes]] = await _call(pool, "analyse", files)
+            results: list[_Analysis | ParserFailed] = await _call(pool, "analyse", files)
         except Unparsable as reason:
             if len(sources) == 1:
-                return [(msgpack.encode(str(reason)), b"")]
+                return [reason if isinstance(reason, ParserFailed) else (msgpack.encode(str(reason)), b"")]
             return [(await self._analyse(pool, [source]))[0] for source in sources]
         self.parsed_files += len(sources)
         return results
 
-    def _keep(self, keys: list[bytes], results: list[tuple[bytes, bytes]]) -> None:
-        if keys:
+    def _keep(self, results: dict[bytes, _Analysis]) -> None:
+        if results:
             self._store.put_many(
                 (kind, key, value)
-                for key, pair in zip(keys, results, strict=True)
+                for key, pair in results.items()
                 for kind, value in zip((OUTLINE, TERMS), pair, strict=True)
             )
+
+
+def _failure_in(result: _Analysis | ParserFailed) -> Unparsable | None:
+    if isinstance(result, ParserFailed):
+        return result
+    return None if result[1] else Unparsable(_decode_outline(result[0]))
 
 
 def key_of(language: str, digest: bytes) -> bytes:
@@ -138,15 +156,20 @@ def _recipe(language: str) -> bytes:
     return recipe(language) + zlib.crc32(sources).to_bytes(4)
 
 
-async def _call(pool: Pool, function: str, *arguments: object, attempts: int = _ATTEMPTS) -> Any:
-    try:
-        return await pool.call(function, *arguments)
-    except WorkerDied as death:
-        if death.signal in _CAUSED_BY_TEXT:
-            raise Unparsable(_CAUSED_BY_TEXT[signal.Signals(death.signal)]) from None
-        if attempts == 1:
-            raise
-    except RuntimeError as error:
-        # A fault of ours on one text must not stop the indexing of the rest.
-        raise Unparsable(f"llmcache failed on it ({str(error).splitlines()[-1]})") from error
-    return await _call(pool, function, *arguments, attempts=attempts - 1)
+async def _call(pool: Pool, function: str, *arguments: object) -> Any:
+    deaths: list[int] = []
+    while True:
+        try:
+            return await pool.call(function, *arguments)
+        except WorkerDied as death:
+            # A crash may have come from outside, so it counts against the text only when it comes again.
+            if death.signal == signal.SIGPROF or (death.signal in _CAUSED_BY_TEXT and death.signal in deaths):
+                raise Unparsable(_CAUSED_BY_TEXT[signal.Signals(death.signal)]) from None
+            deaths.append(death.signal)
+            if len(deaths) == _ATTEMPTS:
+                raise
+        except RuntimeError as error:
+            if (last_line := str(error).splitlines()[-1]).startswith("MemoryError"):
+                raise Unparsable("parsing it takes too much memory") from None
+            # A fault of ours on one text must not stop the indexing of the rest.
+            raise ParserFailed(f"llmcache failed on it ({last_line})") from error

@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 
 from msgspec import msgpack
 
-from llmcache.engine.core import Engine, Part, Reply, Session
+from llmcache.engine.core import ClientState, Engine, Part, Reply, Session
 from llmcache.savings.account import CHARACTERS_PER_TOKEN, Account, Call, whole_read_tokens
 from llmcache.savings.ledger import Entry, add_to_ledger
 from llmcache.savings.transcript import Turn, read_turns
@@ -43,7 +43,7 @@ def record_reply(session: Session, tool: str, reply: Reply, failed: bool = False
     """Called after each reply of a listed MCP tool has been sent."""
     savings = session.engine.part(Savings)
     sources = reply.sources if tool in INSTEAD_OF_READ else ()
-    files = {os.path.join(session.root, source.path): whole_read_tokens(source.data) for source in sources}
+    files = {session.absolute(source.path): whole_read_tokens(source.data) for source in sources}
     sent = len(reply.text) / CHARACTERS_PER_TOKEN
     savings.expect(session, call_id, Call("instead of read" if files else "reply", sent, files))
     record_reuse(session.engine, "tool", hits=not failed, misses=failed)
@@ -74,13 +74,13 @@ class Savings(Part):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self.entries: deque[Entry] = deque()
-        self._clients: WeakKeyDictionary[Session, Client] = WeakKeyDictionary()
+        self._clients: WeakKeyDictionary[ClientState, Client] = WeakKeyDictionary()
         self._calls: dict[str, tuple[Call, Client, float]] = {}
         self._transcripts: dict[str, tuple[Client, float]] = {}
         self._settling = threading.Lock()
 
     def client(self, session: Session) -> Client:
-        return self._clients.get(session) or self._clients.setdefault(session, Client())
+        return self._clients.get(session.client) or self._clients.setdefault(session.client, Client())
 
     def expect(self, session: Session, call_id: str, call: Call) -> None:
         """The call is booked when its turn shows in a transcript."""

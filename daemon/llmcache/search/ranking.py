@@ -1,7 +1,7 @@
 """Ranks files in two stages: their scores in the index, then a closer look at each leader's definitions."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -9,7 +9,6 @@ from llmcache.search.index import File, SearchIndex
 from llmcache.search.query import Query, is_compound
 from llmcache.search.scoring import Scores, strengths
 from llmcache.search.terms import DEFINED, MODULE, name_key
-from llmcache.workspace.roots import is_in_folder
 
 # The best definition says most about a file, and the next two confirm it.
 PASSAGE_WEIGHTS = (2, 1, 1)
@@ -31,12 +30,14 @@ class Ranking(NamedTuple):
     needles: dict[str, float]
 
 
-def rank(index: SearchIndex, query: Query, limit: int, folder: str = "") -> Ranking:
-    """The best files in a folder. A file's path may stand for the folder."""
+def rank(
+    index: SearchIndex, query: Query, limit: int, is_wanted: Callable[[str], bool] | None = None
+) -> Ranking:
+    """Picks the best files, among all or among those whose paths are wanted."""
     found = Scores(index, query)
     scores: dict[File, float] = found.files
-    if folder:
-        scores = {file: score for file, score in scores.items() if is_in_folder(file.path, folder)}
+    if is_wanted:
+        scores = {file: score for file, score in scores.items() if is_wanted(file.path)}
     role_weights = ROLE_WEIGHTS | dict.fromkeys(query.roles, 1)
     asked_for = set(_named_outside_source(index, query))
 

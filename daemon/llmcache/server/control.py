@@ -46,7 +46,9 @@ async def serve(
     if request.method not in METHODS:
         return send("error", f"The daemon has no method {request.method[:80]}.")
 
-    session = Session(engine, hello.folder, lambda event: send("event", event))
+    session = Session.in_folder(
+        engine, hello.folder, lambda event: send("event", event), request.params.get("path")
+    )
 
     async def answer() -> None:
         try:

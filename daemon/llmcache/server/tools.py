@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from llmcache.engine.hooks.hook import hook
 from llmcache.engine.queries.answers import recall_answer, remember_answer
 from llmcache.engine.queries.detail import get_file_detail
 from llmcache.engine.queries.file import understand_file
@@ -19,6 +18,8 @@ INSTRUCTIONS = (
     "Before exploring for an answer, try search_code: it shows remembered ones. If an answer took several "
     "files to work out and may be asked for again, store it with remember_answer."
 )
+HOOK_TOOL = "hook"
+"""Called by Claude Code's hooks. It is not listed, so the model cannot call it."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,6 @@ class Tool:
     """Descriptions, where a name does not say enough."""
     always_loaded: bool = False
     read_only: bool = True
-    listed: bool = True
 
     @property
     def name(self) -> str:
@@ -89,13 +89,11 @@ TOOLS = (
         read_only=False,
     ),
     Tool(recall_answer, "A remembered answer to this question, if the code that it rests on is unchanged."),
-    Tool(hook, "Called by Claude Code's hooks, never by the model.", listed=False),
 )
 PROMPTS = (
     Tool(
         summarize,
         "Write the missing summaries, the most important files first. It needs no API key.",
         {"path": "A folder or file; the whole workspace if left out."},
-        listed=False,
     ),
 )

@@ -2,13 +2,15 @@
 
 import asyncio
 import os
-import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
 
 from llmcache.config import Config
 from llmcache.errors import NotFound, Refused
 from llmcache.workspace.listing import Listing
+from llmcache.workspace.patterns import folded
 from llmcache.workspace.policy import Policy
-from llmcache.workspace.roots import is_crawlable, is_within
+from llmcache.workspace.roots import folders_above, is_crawlable, is_within
 from llmcache.workspace.source import Source, read_source
 
 # PATH_MAX.
@@ -16,6 +18,8 @@ LONGEST_PATH = 4096
 
 
 class Workspace:
+    """In each method, `base` is the folder at which the client's paths start, in requests and in errors."""
+
     def __init__(self, root: str) -> None:
         self.root = root
         self.crawlable = is_crawlable(root)
@@ -23,65 +27,87 @@ class Workspace:
         self.listing = Listing(root)
         """The index replaces it as it refreshes."""
 
-    async def read(self, requested: str, folder: str, config: Config) -> Source:
-        """The file as it is on disk now."""
-        path = await self.admit(requested, folder, config)
+    async def read(self, requested: str, base: str, config: Config) -> Source:
+        """Reads a file that may be served, as it is on disk now."""
+        return self.read_admitted(await self.admit(requested, base, config), base, config)
+
+    def read_admitted(self, path: str, base: str, config: Config) -> Source:
         try:
             return read_source(self.root, path, config.extensions)
         except NotFound:
-            raise self.not_found(path) from None
+            raise self.not_found(path, base) from None
+        except Refused as refusal:
+            raise Refused(self.shown(path, base), refusal.reason) from None
 
-    async def admit(self, requested: str, folder: str, config: Config) -> str:
-        """The workspace-relative path of a file or folder that may be served. It need not exist."""
-        self.policy.refresh(config)
-        named = self._locate(requested, folder)
-        real = self._resolved(named)
+    async def admit(self, requested: str, base: str, config: Config) -> str:
+        """Gives the workspace-relative path of a file or folder that may be served. It need not exist."""
+        named = self._locate(requested, base)
+        real = os.path.realpath(named)
         if not is_within(real, self.root):
             raise Refused(requested, f"it is outside the workspace, {self.root}")
-        path = self._relative(real)
+        path, listing = self._relative(real), self.listing
+        is_listed = not path or listing.vouches_for(path)
+        if not is_listed:
+            path = await asyncio.to_thread(self._as_on_disk, path)
         suffix = "/" if path and os.path.isdir(real) else ""
-        objection = self.policy.objection(path + suffix)
+        objection = self.objection(path + suffix, config)
         if not objection and named != real and is_within(named, self.root):
-            objection = self.policy.objection(self._relative(named) + suffix)
+            objection = self.objection(self._relative(named) + suffix, config)
+        if not objection and not is_listed:
+            objection = await asyncio.to_thread(listing.objection, path)
         if objection:
-            raise Refused(path or ".", objection)
-        listing = self.listing
-        if path and not listing.vouches_for(path) and await asyncio.to_thread(listing.is_ignored, path):
-            raise Refused(path, "git ignores it")
+            raise Refused(self.shown(path, base), objection)
         return path
+
+    def objection(self, path: str, config: Config) -> str | None:
+        """Gives the policy's verdict on one path, by the rules that are in its folders now."""
+        self.policy.refresh(config, folders_above(path))
+        return self.policy.objection(path)
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(os.path.join(self.root, path))
 
-    def not_found(self, path: str) -> NotFound:
-        name = _folded(path.rpartition("/")[2])
-        others = [other for other in self.listing.files if _folded(other.rpartition("/")[2]) == name]
-        others = [other for other in others if other != path and not self.policy.objection(other)]
-        others.sort(key=lambda other: (not _folded(other).endswith(_folded(path)), len(other), other))
-        advice = f"Did you mean {' or '.join(others[:3])}?" if others else f"Paths start at {self.root}."
-        return NotFound(f"{path} does not exist. {advice}")
+    def shown(self, path: str, base: str) -> str:
+        """Spells a workspace-relative path as a client must give it. A folder's slash stays."""
+        if base == self.root:
+            return path or "."
+        return os.path.relpath(os.path.join(self.root, path), base) + "/" * path.endswith("/")
 
-    def _locate(self, requested: str, folder: str) -> str:
-        if "\0" in requested or len(requested) > LONGEST_PATH:
-            raise Refused(ascii(requested[:60]), "it is not a path")
-        requested = os.path.expanduser(requested)
-        # Replies print paths from the root, so those win over paths from the client's own folder.
-        named = os.path.join(self.root, requested)
-        if folder != self.root and not os.path.lexists(named):
-            from_folder = os.path.join(folder, requested)
-            named = from_folder if os.path.lexists(from_folder) else named
-        return os.path.normpath(named)
+    def not_found(self, path: str, base: str, may_name: Callable[[str], bool] = bool) -> NotFound:
+        name = folded(path.rpartition("/")[2])
+        others = [other for other in self.listing.files if folded(other.rpartition("/")[2]) == name]
+        others = [
+            each for each in others if each != path and not self.policy.objection(each) and may_name(each)
+        ]
+        others.sort(key=lambda other: (not folded(other).endswith(folded(path)), len(other), other))
+        meant = " or ".join(self.shown(other, base) for other in others[:3])
+        advice = f"Did you mean {meant}?" if others else f"Paths start at {base}."
+        return NotFound(f"{self.shown(path, base)} does not exist. {advice}")
 
-    def _resolved(self, named: str) -> str:
-        """As `realpath`, which would spend a fifth of an outline's time on the root's own folders."""
-        path = named
-        while len(path) > len(self.root) and not os.path.islink(path):
-            path = path.rpartition("/")[0]
-        return named if path == self.root else os.path.realpath(named)
+    def _locate(self, requested: str, base: str) -> str:
+        """A path starts at `base`. One that leads from the root into `base`, as git prints them, is taken too."""
+        if not requested:
+            return self.root
+        named, from_root = locate(requested, base), locate(requested, self.root)
+        is_from_root = named != from_root and is_within(from_root, base) and not os.path.lexists(named)
+        return from_root if is_from_root and os.path.lexists(from_root) else named
+
+    def _as_on_disk(self, path: str) -> str:
+        """Respells a path that the file system opens in another letter case or Unicode form."""
+        true = self.root
+        for name in path.split("/"):
+            with suppress(OSError):
+                if os.path.lexists(os.path.join(true, name)) and name not in (names := os.listdir(true)):
+                    name = next((each for each in names if folded(each) == folded(name)), name)
+            true = os.path.join(true, name)
+        return self._relative(true)
 
     def _relative(self, absolute: str) -> str:
         return absolute[len(self.root) :].lstrip("/")
 
 
-def _folded(name: str) -> str:
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
+def locate(requested: str, base: str) -> str:
+    """Makes a client's path absolute, as Read does."""
+    if "\0" in requested or len(requested) > LONGEST_PATH:
+        raise Refused(ascii(requested[:60]), "it is not a path")
+    return os.path.normpath(os.path.join(base, os.path.expanduser(requested)))

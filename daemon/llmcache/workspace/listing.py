@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from llmcache.errors import Refused
 from llmcache.workspace import git
-from llmcache.workspace.roots import folders_above, is_crawlable, is_repository
+from llmcache.workspace.roots import folders_above, is_crawlable, is_repository, shared_git_folder
 from llmcache.workspace.small_files import read_if_there
 from llmcache.workspace.stamps import MISSING, UNPROVEN, Stamp, changed, stamp_of
 
@@ -30,6 +30,8 @@ class Repository:
 
     prefix: str
     rule_files: list[str]
+    excludes_files: list[str]
+    """Those of them that are the user's global ignore rules."""
     tracked: set[str]
     """Files, and the folders that hold them."""
     is_ignored: dict[str, bool] = field(default_factory=dict)
@@ -42,10 +44,14 @@ class Listing:
         self.root = root
         self.files: set[str] = set()
         self.skipped: dict[str, str] = {}
+        self.unread: set[str] = set()
+        """The skipped folders that may hold sources."""
         self.folders: dict[str, Stamp] = {}
         # Each is a kind letter and a name, joined by NUL: a tenth of the memory of a dict per folder.
         self._entries: dict[str, str] = {}
         self._repositories: dict[str, Repository] = {}
+        self._failed: list[str] = []
+        """The nested repositories that git refused. No stamp tells when one has been mended."""
         self._rule_stamps: dict[str, Stamp] = {}
         self._rule_digests: dict[str, int] = {}
 
@@ -62,7 +68,7 @@ class Listing:
             else:
                 doubtful.add(folder)
                 same_rules &= _shapes_rules(entries) == _shapes_rules(self._entries[folder])
-        if self.folders and same_rules and not doubtful:
+        if self.folders and same_rules and not doubtful and not any(map(git.can_read, self._failed)):
             return self
         if same_rules:
             listing._repositories = dict(self._repositories)
@@ -71,7 +77,7 @@ class Listing:
         return listing
 
     def vouches_for(self, path: str) -> bool:
-        """Whether a few stats prove that git still lists the file. If not, ask `is_ignored`."""
+        """Whether a few stats prove that git still lists the file. If not, ask `objection`."""
         if path not in self.files:
             return False
         own = self._repositories[""]
@@ -93,14 +99,20 @@ class Listing:
         if unjudged:
             self._judge([(FILE, path, own) for path in unjudged])
 
-    def is_ignored(self, path: str) -> bool:
-        """Asks each repository on the way down to the path. It blocks."""
+    def objection(self, path: str) -> str | None:
+        """Says why git would not list a path, by asking each repository on the way down to it. It blocks."""
         holders = [f for f in folders_above(path) if not f or is_repository(os.path.join(self.root, f))]
-        return any(
-            git.ignored(folder, [inner[len(outer) :].lstrip("/")], maybe_tracked=True)
-            for outer, inner in zip(holders, [*holders[1:], path], strict=True)
-            if is_crawlable(folder := os.path.join(self.root, outer).rstrip("/") or "/")
-        )
+        for outer, inner in zip(holders, [*holders[1:], path], strict=True):
+            folder, name = os.path.join(self.root, outer).rstrip("/") or "/", inner[len(outer) :].lstrip("/")
+            try:
+                is_matched = is_crawlable(folder) and git.ignored(folder, [name], git.excludes_files(folder))
+                if is_matched and not git.tracked_files(folder, name):
+                    return "git ignores it"
+            except git.GitFailed as failure:
+                if not outer:
+                    raise
+                return failure.reason
+        return None
 
     def _crawl(self, previous: "Listing", doubtful: set[str]) -> None:
         accepted = [(FOLDER, "", self._repository(""))]
@@ -134,24 +146,33 @@ class Listing:
             self.folders[folder], entries = stamp_of(absolute), self._read_folder(folder)
         self._entries[folder] = entries
         if not entries:
-            self.skipped[folder] = "it cannot be read"
+            self._leave_unread(folder, "it cannot be read")
         has_ignore_file, has_git = _shapes_rules(entries)
         if folder and has_git and is_repository(absolute):
-            if git.is_linked_worktree(absolute):
+            if shared_git_folder(absolute):
                 self.skipped[folder] = "it is another worktree, and so a workspace of its own"
                 return []
-            repository = self._repository(folder)
+            try:
+                repository = self._repository(folder)
+            except git.GitFailed as failure:
+                self._leave_unread(folder, failure.reason)
+                self._failed.append(absolute)
+                return []
         if has_ignore_file:
             self._note_rule(os.path.join(absolute, ".gitignore"))
         prefix = folder and f"{folder}/"
         names = entries.split("\0")[1:-1]
         return [(name[0], prefix + name[1:], repository) for name in names if name[1:] != ".git"]
 
+    def _leave_unread(self, folder: str, reason: str) -> None:
+        self.skipped[folder] = reason
+        self.unread.add(folder)
+
     def _judge(self, entries: list[tuple[str, str, Repository]]) -> list[tuple[str, str, Repository]]:
         repository = entries[0][2]
         start = len(repository.prefix)
         folder = os.path.join(self.root, repository.prefix)
-        ignored = git.ignored(folder, [path[start:] for _, path, _ in entries])
+        ignored = git.ignored(folder, [path[start:] for _, path, _ in entries], repository.excludes_files)
         # By kind too, because `build/` ignores a folder and not a file.
         repository.is_ignored.update((path + kind, path[start:] in ignored) for kind, path, _ in entries)
         return [entry for entry in entries if entry[1][start:] not in ignored]
@@ -159,7 +180,8 @@ class Listing:
     def _repository(self, folder: str) -> Repository:
         if folder not in self._repositories:
             absolute, prefix = os.path.join(self.root, folder), folder and f"{folder}/"
-            rule_files = git.rule_files(absolute)
+            excludes_files = git.excludes_files(absolute)
+            rule_files = [*git.rule_files(absolute), *excludes_files]
             for path in rule_files:
                 self._note_rule(path)
             tracked = set()
@@ -167,7 +189,7 @@ class Listing:
                 while path and prefix + path not in tracked:
                     tracked.add(prefix + path)
                     path = path.rpartition("/")[0]
-            self._repositories[folder] = Repository(prefix, rule_files, tracked)
+            self._repositories[folder] = Repository(prefix, rule_files, excludes_files, tracked)
         return self._repositories[folder]
 
     def _note_rule(self, path: str) -> None:

@@ -1,7 +1,11 @@
 """Which workspace a folder belongs to."""
 
+import glob
 import os
+from collections.abc import Mapping
 from functools import cache
+
+from llmcache.workspace.small_files import read_if_there
 
 
 def root_of(folder: str) -> str:
@@ -17,6 +21,43 @@ def root_of(folder: str) -> str:
 def is_repository(folder: str) -> bool:
     marker = os.path.join(folder, ".git")
     return os.path.isfile(marker) or os.path.exists(os.path.join(marker, "HEAD"))
+
+
+def shared_git_folder(root: str) -> str | None:
+    """For a linked worktree, finds the git folder that all of its repository's checkouts share."""
+    pointer = os.fsdecode(read_if_there(os.path.join(root, ".git"))).strip().removeprefix("gitdir: ")
+    worktrees = os.path.dirname(os.path.normpath(os.path.join(root, pointer)))
+    return os.path.dirname(worktrees) if pointer and os.path.basename(worktrees) == "worktrees" else None
+
+
+def main_checkout_of(root: str) -> str | None:
+    """For a linked worktree, finds the checkout that it was made from. A bare repository has none."""
+    folder, name = os.path.split(shared_git_folder(root) or "")
+    return os.path.realpath(folder) if name == ".git" else None
+
+
+def counterparts(absolute: str, worktrees: Mapping[str, str]) -> list[str]:
+    """Finds where a path in a worktree is in its main checkout. `worktrees` maps the one to the other."""
+    return [main + absolute[len(each) :] for each, main in worktrees.items() if is_within(absolute, each)]
+
+
+def has_worktrees(root: str) -> bool:
+    """Tells whether the repository has another checkout than this one."""
+    return bool(shared_git_folder(root) or glob.glob("*", root_dir=os.path.join(root, ".git/worktrees")))
+
+
+def checkout_at(place: str, root: str) -> str:
+    """Finds the checkout that a place inside `root` belongs to: a worktree nested there, or else `root`."""
+    nested = (folder for folder in lineage_of(place) if folder != root and is_within(folder, root))
+    return next(filter(shared_git_folder, nested), root)
+
+
+def lineage_of(absolute: str) -> list[str]:
+    """Lists a path and the folders that hold it, innermost first."""
+    paths = [absolute]
+    while (parent := os.path.dirname(paths[-1])) != paths[-1]:
+        paths.append(parent)
+    return paths
 
 
 def is_crawlable(root: str) -> bool:

@@ -3,6 +3,8 @@
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -12,7 +14,7 @@ Value = TypeVar("Value")
 
 
 class Derived(Generic[Value]):
-    """A value made from a small file's bytes, made again only when they change. No file is empty."""
+    """A value made from a small file's bytes, made again only when they change. A missing file is empty."""
 
     def __init__(self, path: str, derive: Callable[[bytes], Value]) -> None:
         self.path = path
@@ -41,13 +43,19 @@ def read_if_there(path: str) -> bytes:
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
-    """Through any link, and on the disk when it returns. `mode` is for a new file."""
+    """Replaces a file through any link, with its owner, and waits for the disk. `mode` is a new file's."""
     path = path.resolve()
+    missing = list(takewhile(lambda each: not each.exists(), [path, *path.parents]))
+    # What root creates in someone's folder is theirs too.
+    owner = (missing[-1].parent if missing else path).stat()
     path.parent.mkdir(mode=0o700 if mode == 0o600 else 0o777, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".llmcache-") as folder:
         with open(temporary := Path(folder, path.name), "wb") as file:
             file.write(data)
             file.flush()
-            os.fchmod(file.fileno(), path.stat().st_mode if path.exists() else mode)
+            for created in (temporary, *missing[1:]):
+                with suppress(OSError):  # only root may give a file away
+                    os.chown(created, owner.st_uid, owner.st_gid)
+            os.fchmod(file.fileno(), mode if missing else owner.st_mode)
             os.fsync(file.fileno())
         temporary.replace(path)

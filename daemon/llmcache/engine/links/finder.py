@@ -7,7 +7,9 @@ from msgspec import Struct
 from llmcache.engine.core import Session
 from llmcache.engine.links.graph import OpenFile
 from llmcache.engine.links.reader import Reader
+from llmcache.engine.outline_text import doubts
 from llmcache.engine.pacing import give_way
+from llmcache.engine.parsing import Parsed
 from llmcache.errors import Unparsable
 from llmcache.model import Use
 from llmcache.phrases import window
@@ -30,6 +32,7 @@ class Reference(Struct, gc=False):
     inside: str
     """The definition that holds it."""
     text: str
+    """Empty, as `inside` is, where only the place may be given."""
     certain: bool
 
 
@@ -49,6 +52,8 @@ class Finder:
         self.mentions: list[str] = []
         """Files that hold the name, but not in code that can mean it."""
         self.unread: list[str] = []
+        self.doubts: dict[str, str] = {}
+        """By path, what is uncertain about a file's lines that hold the name."""
         self._files = 0
         self.room = most
         """How many more uses it will judge. Below 0, some were left out."""
@@ -75,6 +80,8 @@ class Finder:
         namesakes = [use for use in uses if use.name in names]
         if not (namesakes or file.named(self.name)) and self.name in file.parsed.source.text:
             self.mentions.append(file.path)
+        if doubt := _doubt_about(self.name, file.parsed):
+            self.doubts[file.path] = doubt
         found = []
         candidates = [use for use in namesakes if use.receiver or not use.local]
         judged, self.room = candidates[: max(0, self.room)], self.room - len(candidates)
@@ -83,15 +90,22 @@ class Finder:
             meant = await meaning(self._reader, file, use)
             certain = bool(self.target and self.target.is_same(meant))
             if certain or (use.name == self.name and (not meant or await self._may_lead_here(meant))):
-                found.append(_reference(file, use.line, use.column, use.role, certain=certain))
+                found.append(self._reference(file, use.line, use.column, use.role, certain=certain))
             elif use.name == self.name:
                 self.others += 1
         for other in file.named(self.name):
             await give_way()
             if self.target and await self._overrides(other, self.target):
                 place = other.symbol.name_line, other.symbol.name_column
-                found.append(_reference(file, *place, "override", certain=True))
+                found.append(self._reference(file, *place, "override", certain=True))
         return sorted(found, key=lambda each: each.line)
+
+    def _reference(self, file: OpenFile, line: int, column: int, role: str, *, certain: bool) -> Reference:
+        if not self._session.may_show(file.path):
+            return Reference(file.path, line, column, role, "", "", certain)
+        inside = next((each.symbol.qualified for each in file.around(line)), "")
+        text = _excerpt(file.parsed.source.lines[line - 1], column)
+        return Reference(file.path, line, column, role, inside, text, certain)
 
     async def _aliases_in(self, file: OpenFile) -> set[str]:
         found = set()
@@ -142,12 +156,18 @@ async def meaning(reader: Reader, file: OpenFile, use: Use) -> Target:
     return await reader.called(meant) if is_required else meant
 
 
-def _reference(file: OpenFile, line: int, column: int, role: str, *, certain: bool) -> Reference:
-    whole = file.parsed.source.lines[line - 1]
+def _doubt_about(name: str, parsed: Parsed) -> str:
+    """Says what is doubtful about the first line that holds a name and is in any doubt."""
+    source, outline = parsed.source, parsed.outline
+    if not doubts(source, outline):
+        return ""
+    lines = (range(number, number + 1) for number, text in enumerate(source.lines, 1) if name in text)
+    return next(filter(None, (doubts(source, outline, line) for line in lines)), "")
+
+
+def _excerpt(whole: str, column: int) -> str:
     # Only this much of it, because a minified line may hold thousands of uses.
     near = max(0, column - 10 * LINE_CHARACTERS)
     code = whole[near:column].lstrip()
     start = len(code) - LINE_CHARACTERS // 3 if len(code) > LINE_CHARACTERS * 3 // 4 else 0
-    text = window((code + whole[column : column + 10 * LINE_CHARACTERS]).rstrip(), start, LINE_CHARACTERS)
-    inside = next((each.symbol.qualified for each in file.around(line)), "")
-    return Reference(file.path, line, column, role, inside, text, certain)
+    return window((code + whole[column : column + 10 * LINE_CHARACTERS]).rstrip(), start, LINE_CHARACTERS)

@@ -13,6 +13,7 @@ from llmcache.engine.core import Engine, Part, Session
 from llmcache.engine.index import FIRST_INDEX_SECONDS, WorkspaceIndex
 from llmcache.engine.pacing import give_way
 from llmcache.engine.parsing import Parsed
+from llmcache.phrases import join_present
 from llmcache.search.definitions import Definition, File
 from llmcache.search.graph import ImportGraph
 from llmcache.search.imports import RULES, Locator, folder_of_module, is_front_page, package_of
@@ -222,7 +223,9 @@ def links_of(session: Session) -> Links:
 
 async def caught_up(session: Session) -> str:
     """Brings the index and the graph up to date. Returns a notice for the reply if they are not whole."""
-    return await session.index.fresh() or await links_of(session).settled()
+    return join_present(
+        " ", await session.fresh(), await links_of(session).settled() if session.index.complete else ""
+    )
 
 
 def files_defining(search: SearchIndex, name: str, package: str = "") -> list[str]:

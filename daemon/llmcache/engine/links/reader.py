@@ -19,7 +19,6 @@ class Reader(Resolver):
         """`start` stands in for its file, and may be unsaved."""
         self._session, self.links = session, links_of(session)
         self._loaded: dict[str, OpenFile | None] = {start.source.path: OpenFile(start)} if start else {}
-        session.index.workspace.policy.refresh(session.engine.config)
         exists = partial(_is_on_disk, session.root)
         super().__init__(Locator(exists, self.links.graph.homes, self.links.manifests))
 
@@ -27,14 +26,15 @@ class Reader(Resolver):
         """None for a file that is gone, is not served or has no outline."""
         if path in self._loaded:
             return self._loaded[path]
-        index, kept = self._session.index, self.links.open_files
-        stamp, file = stamp_of(f"{self._session.root}/{path}"), kept.get(path)
-        is_served = path in index.files and not index.workspace.policy.objection(path)
-        if not (file and is_served and file.stamp == stamp != UNPROVEN):
-            try:
-                file = kept[path] = OpenFile(await self._session.parse(path), stamp)
-            except LlmcacheError:
-                return None
+        session, kept = self._session, self.links.open_files
+        stamp, file = stamp_of(session.absolute(path)), kept.get(path)
+        if file and file.stamp == stamp != UNPROVEN and path in session.index.files:
+            is_served = not session.index.workspace.objection(path, session.engine.config)
+            return file if is_served and session.may_name(path) else None
+        try:
+            file = kept[path] = OpenFile(await session.parse(session.absolute(path), for_places=True), stamp)
+        except LlmcacheError:
+            return None
         return file
 
     async def _load(self, path: str) -> OpenFile | None:
@@ -45,13 +45,16 @@ class Reader(Resolver):
     async def _defining(self, name: str, folder: str) -> list[str]:
         if self.links.search:
             return files_defining(self.links.search, name, folder)
-        paths = []
+        session, paths = self._session, []
         # Until there is an index, a package is small enough to read.
         with suppress(OSError):
-            for entry in sorted(os.listdir(f"{self._session.root}/{folder}"))[:KEPT_FILES] if folder else ():
+            for entry in sorted(os.listdir(f"{session.root}/{folder}"))[:KEPT_FILES] if folder else ():
                 path = folder.lstrip("/") + entry
                 with suppress(LlmcacheError):
-                    if language_for(path) and name.encode() in (await self._session.read(path)).data:
+                    source = language_for(path) and await session.read(
+                        session.absolute(path), for_places=True
+                    )
+                    if source and name.encode() in source.data:
                         paths.append(path)
         return paths
 

@@ -35,11 +35,12 @@ async def used_by(session: Session, parsed: Parsed) -> str:
         elif not users:
             label = "Its package is used by"
             users = links.graph.package_importers(path, parsed.source.language)
-        foremost = links.foremost(users, USERS_NAMED)
+        users = list(filter(session.may_name, users))
+        foremost = list(map(session.shown, links.foremost(users, USERS_NAMED)))
         total = len(users) if len(foremost) == USERS_NAMED else len(foremost)
         return naming(label, foremost, USED_BY_CHARACTERS, total) if foremost else ""
 
-    return links.remark(path, make)
+    return links.remark((path, session.base, session.permissions), make)
 
 
 async def trail(session: Session, parsed: Parsed, symbol: int) -> str:
@@ -63,14 +64,14 @@ async def _calls(session: Session, reader: Reader, file: OpenFile, target: Defin
     for use in list(calls.values())[:MAX_CALLS]:
         found = await reader.resolve(file, use)
         if isinstance(found, Definition) and not (found.file is file and first <= found.symbol.first <= last):
-            called.append((found.file.path, found.symbol.qualified))
-    return naming("Calls", _by_file(called, file.path), TRAIL_CHARACTERS) if called else ""
+            called.append((found.file.path, found.symbol.first, found.symbol.qualified))
+    return naming("Calls", _by_file(session, called, file.path), TRAIL_CHARACTERS) if called else ""
 
 
 async def _callers(session: Session, reader: Reader, target: Definition) -> str:
     links, home, name = reader.links, target.file.path, target.symbol.name
     finder = Finder(session, reader, name, target, most=MAX_CALLER_USES)
-    audience = links.audience(target.file, name)
+    audience = list(filter(session.may_name, links.audience(target.file, name)))
     callers, unsure, room, read = [], 0, CALLER_BYTES, 0
     for path in [home, *links.foremost(audience, CALLER_FILES)]:
         if room > 0 and (opened := await finder.read(path)):
@@ -80,14 +81,20 @@ async def _callers(session: Session, reader: Reader, target: Definition) -> str:
                 unsure += not each.certain
                 is_recursion = (path, each.inside) == (home, target.symbol.qualified)
                 if each.certain and each.role not in ("import", "override") and not is_recursion:
-                    callers.append((path, each.inside or "top level"))
+                    callers.append((path, each.line, each.inside or "top level"))
     holders = len(links.search.holding(name)) if links.search else read + 1
     label = "Called by" if target.symbol.kind in FUNCTIONS else "Used by"
-    known = naming(label, _by_file(callers, home), TRAIL_CHARACTERS) if callers else ""
+    known = naming(label, _by_file(session, callers, home), TRAIL_CHARACTERS) if callers else ""
     advice = "find_references may find more." if callers else "find_references may find who uses it."
     return join_present("\n", known, advice if unsure or holders > read or finder.room < 0 else "")
 
 
-def _by_file(places: list[tuple[str, str]], home: str) -> list[str]:
-    """Each once, and with its path unless it is in the file at hand."""
-    return [name if path == home else f"{name} ({path})" for path, name in dict.fromkeys(places)]
+def _by_file(session: Session, places: list[tuple[str, int, str]], home: str) -> list[str]:
+    """Words each definition once, with its path unless it is in the file at hand."""
+
+    def worded(path: str, line: int, name: str) -> str:
+        if not session.may_show(path):
+            return f"{session.shown(path)} L{line}"
+        return name if path == home else f"{name} ({session.shown(path)})"
+
+    return list(dict.fromkeys(worded(*place) for place in places))

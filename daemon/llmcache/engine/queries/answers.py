@@ -72,7 +72,8 @@ class Answers(Part):
 
     async def known(self, root: str) -> dict[bytes, Known]:
         """Oldest first."""
-        if root not in self.by_root:
+        loading = self.by_root.get(root)
+        if loading is None or (loading.done() and loading.exception()):
             self.by_root[root] = asyncio.ensure_future(asyncio.to_thread(self._load, root))
         return await asyncio.shield(self.by_root[root])
 
@@ -115,7 +116,9 @@ async def remember_answer(session: Session, *, question: str, answer: str, sourc
         await asyncio.to_thread(store.delete, KIND, [known.pop(next(iter(known))).key])
     # Other worktrees of this repository read their list again.
     part.by_root = {root: loaded for root, loaded in part.by_root.items() if root == session.root}
-    return Reply(f"Stored, for as long as {', '.join(map(_name, evidence))} stays unchanged.")
+    return Reply(
+        f"Stored, for as long as {', '.join(_name(session, each) for each in evidence)} stays unchanged."
+    )
 
 
 async def recall_answer(session: Session, *, question: str) -> Reply:
@@ -142,6 +145,8 @@ async def _recall(
     remark = ""
     for group in [same, *({wording} for wording in unsure[:JUDGED])]:
         for each in [each for each in reversed(known.values()) if each.essence in group]:
+            if not all(session.may_show(evidence.path) for evidence in each.answer.evidence):
+                continue
             places, changed = await _check(session, each.answer)
             if changed and group is same:
                 remark = remark or f"One was stored, but {changed} has changed since."
@@ -202,22 +207,22 @@ async def _evidence(session: Session, source: str) -> Evidence:
     path, symbol = [*re.split(r"::?|#", source, maxsplit=1), ""][:2]
 
     def exists(name: str) -> bool:
-        return any(os.path.exists(os.path.join(base, name)) for base in (session.folder, session.root))
+        return os.path.exists(os.path.join(session.base, name))
 
     if exists(source):
         path, symbol = source, ""
     elif "/" not in path and not exists(path):
-        path, symbol = session.root, source
+        path, symbol = "", source
     if symbol:
         found = await (await Scope.of(session, path)).find(symbol.removesuffix("()"))
-        file, symbol = found.parsed.source, found.first.qualified
+        file, symbol = await session.read(session.absolute(found.parsed.source.path)), found.first.qualified
         digest = _symbol_digest(found.parsed, symbol)
     else:
         file = await session.read(path)
         digest = file.digest
-    if session.served.get(file.path, file.digest) != file.digest:
+    if session.client.served.get(session.absolute(file.path), file.digest) != file.digest:
         raise LlmcacheError(
-            f"{file.path} has changed since you saw it. "
+            f"{session.shown(file.path)} has changed since you saw it. "
             "Look at it again with understand_file or get_file_detail, and check the answer."
         )
     return Evidence(file.path, symbol, digest)
@@ -227,9 +232,9 @@ async def _check(session: Session, answer: Answer) -> tuple[list[str], str]:
     """Where its evidence is now, or the first piece that has changed."""
     places = []
     for evidence in answer.evidence:
-        digest, place = b"", evidence.path
+        digest, place = b"", session.shown(evidence.path)
         with suppress(LlmcacheError):
-            file = await session.read(f"{session.root}/{evidence.path}")
+            file = await session.read(session.absolute(evidence.path))
             digest = b"" if evidence.symbol else file.digest
             if evidence.symbol:
                 parsed = await session.engine.parser.parse(file)
@@ -237,9 +242,9 @@ async def _check(session: Session, answer: Answer) -> tuple[list[str], str]:
                 spans = [
                     f"L{s.first}-{s.last}" for s in parsed.outline.symbols if s.qualified == evidence.symbol
                 ]
-                place = " ".join([evidence.path, *spans, evidence.symbol])
+                place = " ".join([place, *spans, evidence.symbol])
         if digest != evidence.digest:
-            return [], _name(evidence)
+            return [], _name(session, evidence)
         places.append(place)
     return places, ""
 
@@ -269,8 +274,8 @@ def _gist(question: str) -> tuple[str, frozenset[str]]:
     return wording.text, frozenset(term.key for term in wording.terms)
 
 
-def _name(evidence: Evidence) -> str:
-    return f"{evidence.path}:{evidence.symbol}".removesuffix(":")
+def _name(session: Session, evidence: Evidence) -> str:
+    return f"{session.shown(evidence.path)}:{evidence.symbol}".removesuffix(":")
 
 
 def _prefix(root: str) -> bytes:

@@ -13,7 +13,7 @@ from llmcache.engine.outline_text import (
     MODEL_LEGEND,
     REPLY_LIMIT,
     definition_lines,
-    describe_unparsed,
+    doubts,
 )
 from llmcache.engine.parsing import Parsed
 from llmcache.engine.summaries.lookup import cached_summaries
@@ -63,7 +63,7 @@ async def get_file_detail(session: Session, *, symbol: str, path: str = "") -> R
             if room < 1000:
                 parts.append(f"Reply limit reached. Ask for {name} in another call.")
             elif scope.source and not scope.parsed:
-                parts.append(_by_pattern(scope.source, name, room))
+                parts.append(_by_pattern(session, scope.source, name, room))
                 sources.append(scope.source)
             else:
                 found = await scope.find(name)
@@ -77,7 +77,7 @@ async def get_file_detail(session: Session, *, symbol: str, path: str = "") -> R
     text = join_present("\n\n", *parts, scope.notice)
     if len(errors) == len(names):
         raise NotFound(text)
-    return Reply(text, {"text": text}, sources)
+    return Reply(text, {"text": text}, [source for source in sources if session.may_show(source.path)])
 
 
 @dataclass
@@ -96,7 +96,7 @@ class Scope:
         if session.index.workspace.is_folder(scope.path):
             scope.notice = await caught_up(session)
         else:
-            scope.source = await session.read(scope.path)
+            scope.source = await session.read(requested, for_places=True)
             with suppress(Unparsable):
                 scope.parsed = await session.engine.parser.parse(scope.source)
         return scope
@@ -115,11 +115,12 @@ class Scope:
         if not hits:
             raise await self._not_found(name)
         if len(hits) > 1:
-            raise Ambiguous(_candidates(name, [(path, outline.symbols[ns[0]]) for path, outline, ns in hits]))
+            symbols = [(path, outline.symbols[numbers[0]]) for path, outline, numbers in hits]
+            raise Ambiguous(_candidates(self.session, name, symbols))
         if self.parsed:
             return Found(self.parsed, hits[0][2])
         # The file is read again, and searched again, so that lines and text come from the same bytes.
-        parsed = await self.session.parse(hits[0][0])
+        parsed = await self.session.parse(self.session.absolute(hits[0][0]), for_places=True)
         return await Scope(self.session, parsed.source.path, parsed.source, parsed).find(name)
 
     async def _outlines_that_may_define(self, name: str) -> list[tuple[str, Outline]]:
@@ -130,25 +131,28 @@ class Scope:
         return [
             (path, index.outline(path))
             for path in paths
-            if is_in_folder(path, self.path) and path in index.files
+            if is_in_folder(path, self.path) and path in index.files and self.session.may_name(path)
         ]
 
     async def _not_found(self, name: str) -> NotFound:
-        index = self.session.index
+        session, index = self.session, self.session.index
+        paths = (
+            [self.path] if self.parsed else [path for path in index.files if is_in_folder(path, self.path)]
+        )
+        paths = list(filter(session.may_show, paths))
         outlines: Iterable[tuple[str, Outline]]
         if self.parsed:
-            outlines = [(self.path, self.parsed.outline)]
+            outlines = [(path, self.parsed.outline) for path in paths]
         else:
-            paths = [path for path in index.files if is_in_folder(path, self.path)]
             outlines = ((path, index.outline(path)) for path in paths if path in index.files)
-        similar = await asyncio.to_thread(_similar, name, outlines)
         places = [
-            symbol.qualified if self.parsed else f"{symbol.qualified} ({path})" for path, symbol in similar
+            symbol.qualified if self.parsed else f"{symbol.qualified} ({session.shown(path)})"
+            for path, symbol in await asyncio.to_thread(_similar, name, outlines)
         ]
         advice = f"Did you mean {', '.join(places)}?" if places else "Try search_code."
-        if self.parsed and self.parsed.outline.unparsed:
-            advice += f" {describe_unparsed(self.parsed.outline)}"
-        return NotFound(f"{name} was not found in {self.path or 'the workspace'}. {advice}")
+        where = session.shown(self.path) if self.path else "the workspace"
+        doubt = doubts(self.parsed.source, self.parsed.outline) if self.parsed else ""
+        return NotFound(join_present(" ", f"{name} was not found in {where}.", advice, doubt))
 
 
 def matching(outline: Outline, path: str, name: str) -> list[list[int]]:
@@ -177,15 +181,17 @@ def _names_in(request: str) -> list[str]:
 
 async def _show(session: Session, found: Found, room: int) -> str:
     source, outline = found.parsed.source, found.parsed.outline
+    if not session.may_show(source.path):
+        return "\n".join(
+            within((_place(session, source.path, outline.symbols[n]) for n in found.symbols), room)
+        )
     parts: list[str] = []
-    for number in found.symbols:
+    for done, number in enumerate(found.symbols):
         symbol = outline.symbols[number]
-        heading = f"{source.path} L{symbol.first}-{symbol.last} {symbol.qualified}"
+        heading = f"{_place(session, source.path, symbol)} {symbol.qualified}"
         left = room - sum(map(len, parts))
         if left < 500:
-            parts.append(
-                f"Reply limit reached: {counted(len(found.symbols) - len(parts), 'more definition')}."
-            )
+            parts.append(f"Reply limit reached: {counted(len(found.symbols) - done, 'more definition')}.")
             break
         size = sum(map(len, source.lines[symbol.first - 1 : symbol.last]))
         is_large = size > LARGE_CLASS and symbol.kind not in FUNCTIONS
@@ -193,6 +199,8 @@ async def _show(session: Session, found: Found, room: int) -> str:
             parts.append(_member_list(session, found.parsed, heading, number, members, left))
         else:
             parts.append(f"{heading}\n{_numbered(source, symbol.first, symbol.last, left)}")
+        if (doubt := doubts(source, outline, range(symbol.first, symbol.last + 1))) not in parts:
+            parts.append(doubt)
     namesakes = {s.qualified for s in outline.symbols if s.name == found.first.name} - {found.first.qualified}
     if namesakes and found.first.qualified == found.first.name:
         parts.append(shortened(f"Also in this file: {', '.join(sorted(namesakes))}", 300))
@@ -219,28 +227,35 @@ def _numbered(source: Source, first: int, last: int, room: int) -> str:
     return "\n".join(shown)
 
 
-def _by_pattern(source: Source, name: str, room: int) -> str:
+def _by_pattern(session: Session, source: Source, name: str, room: int) -> str:
+    path = session.shown(source.path)
     try:
         ranges = find_definitions(source.text, split_name(name)[-1])[:5]
     except Unparsable as reason:
-        raise NotFound(f"{name} was not found in {source.path}: {reason}.") from None
+        raise NotFound(f"{name} was not found in {path}: {reason}.") from None
     if not ranges:
-        raise NotFound(f"{name} was not found in {source.path}, which has no outline, by a pattern search.")
-    heading = f"{source.path} has no outline. A pattern search for {name} found this; its ends are a guess."
-    return "\n".join(
-        [heading, "\n…\n".join(_numbered(source, *lines, room // len(ranges)) for lines in ranges)]
-    )
+        raise NotFound(f"{name} was not found in {path}, which has no outline, by a pattern search.")
+    heading = f"{path} has no outline. A pattern search for {name} found this; its ends are a guess."
+    if not session.may_show(source.path):
+        return "\n".join([heading, *(f"L{first}-{last}" for first, last in ranges)])
+    text = "\n…\n".join(_numbered(source, *lines, room // len(ranges)) for lines in ranges)
+    return join_present("\n", heading, text, doubts(source, None))
 
 
-def _candidates(name: str, hits: list[tuple[str, Symbol]]) -> str:
+def _candidates(session: Session, name: str, hits: list[tuple[str, Symbol]]) -> str:
     hits.sort(key=lambda hit: (is_test(hit[0]), hit[1].parent >= 0))
     lines = [
-        f"{path} L{symbol.first}-{symbol.last} {symbol.qualified}{shortened(symbol.parameters, 80)}"
+        _place(session, path, symbol)
+        + (f" {symbol.qualified}{shortened(symbol.parameters, 80)}" if session.may_show(path) else "")
         for path, symbol in hits[:MAX_CANDIDATES]
     ]
     more = [f"and {len(hits) - MAX_CANDIDATES:,} more."] if len(hits) > MAX_CANDIDATES else []
     heading = f"{name} is ambiguous: {len(hits):,} definitions. Ask again with a full name or a path."
     return "\n".join([heading, *lines, *more])
+
+
+def _place(session: Session, path: str, symbol: Symbol) -> str:
+    return f"{session.shown(path)} L{symbol.first}-{symbol.last}"
 
 
 def _similar(name: str, outlines: Iterable[tuple[str, Outline]]) -> list[tuple[str, Symbol]]:

@@ -4,7 +4,7 @@ import re
 
 from llmcache.engine.core import Reply, Session
 from llmcache.engine.links.trail import used_by
-from llmcache.engine.outline_text import file_heading, render_outline
+from llmcache.engine.outline_text import doubts, file_heading, render_outline
 from llmcache.engine.summaries.lookup import summaries_soon
 from llmcache.errors import Unparsable
 from llmcache.phrases import counted, join_present
@@ -18,18 +18,19 @@ async def understand_file(session: Session, *, path: str) -> Reply:
     """`path:LINE` continues an outline that reached the reply limit."""
     path, from_line = _split_line(path)
     source = await session.read(path)
+    path = session.shown(source.path)
     try:
         parsed = await session.engine.parser.parse(source)
     except Unparsable as reason:
-        return Reply(_without_outline(source, str(reason)), {"path": source.path, "outline": None})
+        return Reply(_without_outline(path, source, str(reason)), {"path": path, "outline": None})
     summaries = await summaries_soon(session, parsed)
-    footer = await used_by(session, parsed)
+    footer = [doubts(source, parsed.outline), await used_by(session, parsed)]
     if len(source.data) < SMALL_FILE_BYTES:
-        heading = file_heading(source.path, parsed.outline, summaries, "whole text")
-        parts = [heading, footer, source.text.removesuffix("\n")]
+        heading = file_heading(path, parsed.outline, summaries, "whole text")
+        parts = [heading, *footer, source.text.removesuffix("\n")]
     else:
-        parts = [render_outline(source.path, parsed.outline, len(source.data), summaries, from_line), footer]
-    data = {"path": source.path, "outline": parsed.outline, "summaries": summaries}
+        parts = [render_outline(path, parsed.outline, len(source.data), summaries, from_line), *footer]
+    data = {"path": path, "outline": parsed.outline, "summaries": summaries}
     return Reply(join_present("\n", *parts), data, [source])
 
 
@@ -38,13 +39,12 @@ def _split_line(path: str) -> tuple[str, int]:
     return (match[1], int(match[2])) if match else (path, 1)
 
 
-def _without_outline(source: Source, reason: str) -> str:
+def _without_outline(path: str, source: Source, reason: str) -> str:
     try:
         size = counted(len(source.lines), "line")
     except Unparsable as binary:
-        return f"{source.path} has no outline: {binary}."
+        return f"{path} has no outline: {binary}."
     if len(source.data) < SMALL_FILE_BYTES:
-        return f"{source.path} ({size}; whole text) has no outline: {reason}.\n{source.text.rstrip()}"
-    return (
-        f"{source.path} ({size}) has no outline: {reason}. Read it, or ask get_file_detail for a name in it."
-    )
+        heading = f"{path} ({size}; whole text) has no outline: {reason}."
+        return join_present("\n", heading, doubts(source, None), source.text.rstrip())
+    return f"{path} ({size}) has no outline: {reason}. Read it, or ask get_file_detail for a name in it."

@@ -9,6 +9,7 @@ from operator import attrgetter
 from llmcache.engine.core import Session
 from llmcache.engine.links.graph import Links, OpenFile
 from llmcache.engine.links.reader import Reader
+from llmcache.engine.outline_text import doubts
 from llmcache.engine.parsing import Parsed
 from llmcache.engine.queries.package import folder_doc
 from llmcache.engine.summaries.lookup import cached_summaries, folder_summary
@@ -42,6 +43,8 @@ class Hover:
     file_doc: str = ""
     usage: str = ""
     """A sentence or two on how widely it is used, and by whom."""
+    doubt: str = ""
+    """What is uncertain about the definition's text."""
 
 
 async def hover(
@@ -59,10 +62,14 @@ async def hover(
         if session.index.workspace.policy.objection(result.path):
             return None
         result.file_summary = await folder_summary(session, result.path[:-1], make=False)
-        result.file_doc = folder_doc(session.index, result.path[:-1])
+        result.file_doc = folder_doc(session, result.path[:-1])
     elif home := await reader.open(result.path):
         summaries = cached_summaries(session, home.parsed)
         result.file_summary, result.file_doc = summaries.file, home.outline.doc
+        own = (
+            range(target.symbol.first, target.symbol.last + 1) if isinstance(target, Definition) else range(0)
+        )
+        result.doubt = doubts(home.parsed.source, home.outline, own)
     else:
         return None
     if isinstance(target, Definition):

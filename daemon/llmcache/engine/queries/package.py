@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from llmcache.engine.core import Reply, Session
-from llmcache.engine.index import IndexedFile, WorkspaceIndex
+from llmcache.engine.index import IndexedFile
 from llmcache.engine.links.graph import Links, caught_up, links_of
 from llmcache.engine.outline_text import MODEL_LEGEND, MODEL_MARK
 from llmcache.engine.pacing import give_way
@@ -59,7 +59,7 @@ async def understand_package(session: Session, *, path: str) -> Reply:
         return await understand_file(session, path=path)
     notice = await caught_up(session)
     purpose = await _purpose(session, folder, make=True)
-    inside = {name: file for name, file in index.files.items() if is_in_folder(name, folder)}
+    inside = {n: file for n, file in index.files.items() if is_in_folder(n, folder) and session.may_name(n)}
     weights = await _weights(links, inside)
     files = sorted(weights, key=lambda name: (-weights[name], name))
     budget = min(
@@ -69,9 +69,9 @@ async def understand_package(session: Session, *, path: str) -> Reply:
     start = len(folder) + bool(folder)
     entries = _entries(start, files, weights, sum(weights.values()) * SHARE_TO_OPEN)
     entries.sort(key=lambda entry: (-links.standing(entry.files[0]), -entry.weight, entry.path))
-    others = _other_files(index, folder, files)
+    others = _other_files(session, folder, files)
     heading = join_present(
-        ": ", f"{folder or '.'}/ ({counted(len(files), 'source file')}; {MODEL_LEGEND})", purpose
+        ": ", f"{session.shown(folder)}/ ({counted(len(files), 'source file')}; {MODEL_LEGEND})", purpose
     )
     room = budget - len(heading) - len(notice) - 1
     for_others = min(sum(len(name) + 2 for name in others) + 30, budget // 15) if others else 0
@@ -84,13 +84,15 @@ async def understand_package(session: Session, *, path: str) -> Reply:
     if not any(f": {MODEL_MARK}" in line for line in [heading, *lines]):
         heading = heading.replace(f"; {MODEL_LEGEND}", "")
     text = join_present("\n", heading, *lines, notice)
-    return Reply(text, {"path": folder, "purpose": purpose, "files": files, "text": text})
+    return Reply(
+        text, {"path": folder, "purpose": purpose, "files": list(map(session.shown, files)), "text": text}
+    )
 
 
-def folder_doc(index: WorkspaceIndex, folder: str) -> str:
+def folder_doc(session: Session, folder: str) -> str:
     own_name = folder.rpartition("/")[2]
     paths = (f"{folder}/{name}".lstrip("/") for name in (*FRONT_PAGES, f"{own_name}.go"))
-    return shortened(next(filter(None, (_outline(index, path).doc for path in paths)), ""), LONGEST_NOTE)
+    return shortened(next(filter(None, (_outline(session, path).doc for path in paths)), ""), LONGEST_NOTE)
 
 
 async def _weights(links: Links, files: dict[str, IndexedFile]) -> dict[str, float]:
@@ -161,14 +163,16 @@ async def _line(session: Session, entry: Entry) -> str:
         facts, note = counted(len(entry.files), "file"), await _purpose(session, entry.path[:-1], make=False)
         names = [name[len(entry.path) :] for name in entry.files[:NAMES_PER_LINE]]
         shown = NAMES_PER_LINE - 1
+    elif not session.may_show(entry.path):
+        return session.shown(entry.path)
     else:
-        outline = _outline(session.index, entry.path)
+        outline = _outline(session, entry.path)
         summary = indexed_summaries(session, entry.path).file
         facts, note = counted(outline.lines, "line"), MODEL_MARK + summary if summary else outline.doc
         names, shown = _main_names(outline), NAMES_PER_LINE
     contents = ", ".join([*names[:shown], "…"] if len(names) > shown else names)
     about = join_present(" ", shortened(note, LONGEST_NOTE), f"[{contents}]" if names else "")
-    return join_present(": ", f"{entry.path} ({facts})", about)
+    return join_present(": ", f"{session.shown(entry.path)} ({facts})", about)
 
 
 def _main_names(outline: Outline) -> list[str]:
@@ -192,25 +196,33 @@ def _main_names(outline: Outline) -> list[str]:
 
 
 async def _purpose(session: Session, folder: str, *, make: bool) -> str:
-    if summary := await folder_summary(session, folder, make=make):
+    summary = await folder_summary(session, folder, make=make and session.may_show(f"{folder}/".lstrip("/")))
+    # A folder's summary is made from those of the files in it.
+    inside = (path for path in session.index.files if is_in_folder(path, folder))
+    if summary and all(map(session.may_show, inside)):
         return MODEL_MARK + shortened(summary, 2 * LONGEST_NOTE)
     for path in (f"{folder}/{name}".lstrip("/") for name in DESCRIBING):
         if path in session.index.workspace.listing.files:
             with suppress(LlmcacheError):
-                if described := _DESCRIPTION.search((await session.read(path)).text):
+                if described := _DESCRIPTION.search((await session.read(session.absolute(path))).text):
                     return shortened(described[1], LONGEST_NOTE)
-    return folder_doc(session.index, folder)
+    return folder_doc(session, folder)
 
 
-def _outline(index: WorkspaceIndex, path: str) -> Outline:
-    return index.outline(path) if path in index.files else Outline(lines=0)
+def _outline(session: Session, path: str) -> Outline:
+    is_shown = path in session.index.files and session.may_show(path)
+    return session.index.outline(path) if is_shown else Outline(lines=0)
 
 
-def _other_files(index: WorkspaceIndex, folder: str, indexed: list[str]) -> list[str]:
+def _other_files(session: Session, folder: str, indexed: list[str]) -> list[str]:
     """The files and subfolders directly in the folder that hold no indexed source. Dot-files come last."""
-    start, listing = len(folder) + bool(folder), index.workspace.listing
-    everything = (name for name in (*listing.files, *listing.skipped) if is_in_folder(name, folder))
+    start, workspace = len(folder) + bool(folder), session.index.workspace
+    everything = (
+        name for name in (*workspace.listing.files, *workspace.listing.skipped) if is_in_folder(name, folder)
+    )
     names = {name[: name.find("/", start) + 1] or name for name in everything}
     names -= {name[: name.find("/", start) + 1] or name for name in indexed}
-    served = (name[start:] for name in names if not index.workspace.policy.objection(name))
+    served = (
+        name[start:] for name in names if session.may_name(name) and not workspace.policy.objection(name)
+    )
     return sorted(served, key=lambda name: (name.startswith("."), name))

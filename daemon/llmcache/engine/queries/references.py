@@ -51,28 +51,20 @@ async def find_references(session: Session, *, symbol: str, path: str = "") -> R
     if missing and not references:
         raise NotFound(f"{missing} {notice}".strip())
 
+    for each in references:
+        each.path = session.shown(each.path)
+    definition: dict[str, object] | None = None
     if target:
-        heading = (
-            f"{target.symbol.qualified} ({target.file.path} L{target.symbol.first}-{target.symbol.last})"
-        )
+        path, own = session.shown(target.file.path), target.symbol
+        title = own.qualified if session.may_show(target.file.path) else symbol
+        heading, definition = f"{title} ({path} L{own.first}-{own.last})", {"path": path, "symbol": own}
     else:
         heading = f"{symbol} (no definition is indexed: it may be a field, or a library's)"
-    lines = [f"{heading}; only its uses in {place}" if place else heading, *_listing(references)]
-    if finder.others:
-        lines.append(f"Left out: {counted(finder.others, 'use')} of other definitions with this name.")
-    for label, paths in (
-        ("Also in strings, comments or other languages", finder.mentions),
-        ("Not parsed", finder.unread),
-    ):
-        if paths:
-            lines.append(naming(label, paths, ROOM_FOR_FILES // 2))
-    if finder.room < 0:
-        lines.append(f"Stopped after {MAX_USES:,} uses of this name. Give a folder or a file as path.")
-    elif unexamined:
-        lines.append(
-            f"Stopped with {counted(unexamined, 'file')} to go. Ask again, or give a folder as path."
-        )
-    definition = target and {"path": target.file.path, "symbol": target.symbol}
+    lines = [
+        f"{heading}; only its uses in {session.shown(place)}" if place else heading,
+        *_listing(references),
+    ]
+    lines += _remarks(session, finder, unexamined)
     data = {
         "definition": definition,
         "references": references,
@@ -110,6 +102,7 @@ async def _gather(session: Session, finder: Finder, place: str, first: str) -> t
     near = links.audience(target.file, name) if target else set()
     home = target.file.path if target else ""
     paths = [path for path in search.files_using(name) if is_in_folder(path, place) or path == home]
+    paths = list(filter(session.may_name, paths))
 
     def order(path: str) -> tuple[object, ...]:
         return path != home, not is_in_folder(path, first), -links.standing(path), path not in near, path
@@ -125,7 +118,8 @@ async def _gather(session: Session, finder: Finder, place: str, first: str) -> t
             file, alias = finder.renamers.pop()
             if (file.path, alias) not in followed:
                 followed.add((file.path, alias))
-                queue += sorted(links.audience(file, "" if alias == "default" else alias) - set(queue))
+                users = links.audience(file, "" if alias == "default" else alias) - set(queue)
+                queue += sorted(filter(session.may_name, users))
     kept = sorted((path for path in found if is_in_folder(path, place)), key=order)
     return [each for path in kept for each in found[path]], len(queue)
 
@@ -140,7 +134,7 @@ def _listing(references: list[Reference]) -> list[str]:
     if possible:
         lines += _section("Same name only, may be something else", possible, BUDGET - sum(map(len, lines)))
     if overrides:
-        places = [f"{each.inside} ({each.path} L{each.line})" for each in overrides]
+        places = [f"{each.inside} ({each.path} L{each.line})".lstrip() for each in overrides]
         lines.append(naming("Overridden by", places, ROOM_FOR_FILES))
     return lines
 
@@ -183,4 +177,31 @@ def _lines(references: list[Reference]) -> list[str]:
 def _line(reference: Reference) -> str:
     if reference.role == "import":
         return f"  L{reference.line} import"
-    return join_present(" ", f"  L{reference.line}", reference.inside) + f": {reference.text}"
+    return join_present(": ", join_present(" ", f"  L{reference.line}", reference.inside), reference.text)
+
+
+def _remarks(session: Session, finder: Finder, unexamined: int) -> list[str]:
+    """Words what the list leaves out, or cannot vouch for."""
+    lines = []
+    if finder.others:
+        lines.append(f"Left out: {counted(finder.others, 'use')} of other definitions with this name.")
+    for label, paths in (
+        ("Also in strings, comments or other languages", finder.mentions),
+        ("Not parsed", finder.unread),
+    ):
+        if paths:
+            lines.append(naming(label, list(map(session.shown, paths)), ROOM_FOR_FILES // 2))
+    lines += _doubt_lines(session, finder.doubts)
+    if finder.room < 0:
+        lines.append(f"Stopped after {MAX_USES:,} uses of this name. Give a folder or a file as path.")
+    elif unexamined:
+        lines.append(
+            f"Stopped with {counted(unexamined, 'file')} to go. Ask again, or give a folder as path."
+        )
+    return lines
+
+
+def _doubt_lines(session: Session, doubts: dict[str, str]) -> list[str]:
+    lines = within((f"{session.shown(path)}: {doubt}" for path, doubt in doubts.items()), ROOM_FOR_FILES)
+    rest = list(map(session.shown, doubts))[len(lines) :]
+    return [*lines, naming("Also doubtful", rest, ROOM_FOR_FILES // 2)] if rest else lines

@@ -1,13 +1,12 @@
 """`search_code`: ranked files, each with the definitions and lines that matched."""
 
-import os
 from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from llmcache.engine.core import Reply, Session
-from llmcache.engine.outline_text import LONGEST_NOTE, MODEL_LEGEND, MODEL_MARK, note_of
+from llmcache.engine.outline_text import LONGEST_NOTE, MODEL_LEGEND, MODEL_MARK, doubts, note_of
 from llmcache.engine.parsing import Parsed
 from llmcache.engine.queries.answers import remembered
 from llmcache.engine.summaries.lookup import catch_up, indexed_summaries
@@ -18,6 +17,7 @@ from llmcache.search.index import File
 from llmcache.search.matches import OUTSIDE, Match, excerpt, find_matches, lines_by_worth
 from llmcache.search.query import MAX_CHARACTERS, Query, parse_query
 from llmcache.search.ranking import Ranking, rank
+from llmcache.workspace.roots import is_in_folder
 from llmcache.workspace.source import Source
 
 DEFAULT_FILES = 5
@@ -34,7 +34,7 @@ LONGEST_CODE = 120
 
 
 class Hit(Struct):
-    """A definition, or with an empty `symbol` a line outside any."""
+    """A definition, or with an empty `symbol` a line outside any. With no `text` either, a mere place."""
 
     symbol: str
     first: int
@@ -52,6 +52,8 @@ class FoundFile(Struct):
     role: str
     note: str
     hits: list[Hit]
+    doubt: str = ""
+    """What is uncertain about its hits."""
 
 
 class Results(Struct):
@@ -76,28 +78,39 @@ async def find_code(session: Session, query: str, path: str, limit: int) -> tupl
     asked, limit = parse_query(query), min(limit, MAX_FILES)
     workspace_index = session.index
     folder = await session.existing(path)
-    unfinished = await workspace_index.fresh()
+    unfinished = await session.fresh()
     await catch_up(session)
-    ranking = rank(await workspace_index.search_index(), asked, limit, folder)
+
+    def is_wanted(path: str) -> bool:
+        return is_in_folder(path, folder) and session.may_name(path)
+
+    is_narrowed = folder or session.permissions
+    ranking = rank(await workspace_index.search_index(), asked, limit, is_wanted if is_narrowed else None)
     digests = {file: workspace_index.files[file.path].digest for file in ranking.files}
     opened = {}
     for file, digest in digests.items():
         # A file that changed a moment ago is only named: its old line numbers would be wrong.
         with suppress(LlmcacheError):
-            parsed = await session.parse(os.path.join(session.root, file.path))
+            parsed = await session.parse(session.absolute(file.path), for_places=True)
             if parsed.source.digest == digest:
                 matches = find_matches(file, asked, ranking.needles, parsed.source.text, parsed.outline)
-                opened[file] = _Opened(parsed, indexed_summaries(session, file.path), matches)
+                summaries = indexed_summaries(session, file.path)
+                opened[file] = _Opened(parsed, summaries, matches, session.may_show(file.path))
     files = _fill(asked, ranking, opened, CHARACTERS_PER_FILE * limit)
-    notices = [unfinished, *_notices(asked, ranking, folder, len(workspace_index.skipped))]
+    for found in files:
+        found.path = session.shown(found.path)
+    where = session.shown(folder) if folder else "the workspace"
+    notices = [unfinished, *_notices(asked, ranking, where, len(workspace_index.skipped))]
     results = Results(files, ranking.matching, list(filter(None, notices)))
-    return results, [each.parsed.source for each in opened.values()]
+    return results, [each.parsed.source for each in opened.values() if each.is_shown]
 
 
 class _Opened(NamedTuple):
     parsed: Parsed
     summaries: Summaries
     matches: list[Match]
+    is_shown: bool
+    """If not, only its line numbers are."""
 
 
 def _fill(query: Query, ranking: Ranking, opened: dict[File, _Opened], room: int) -> list[FoundFile]:
@@ -123,12 +136,18 @@ def _fill(query: Query, ranking: Ranking, opened: dict[File, _Opened], room: int
         if is_extra and (room < 0 or worth < WEAKEST_EXTRA):
             break
         found[file].hits.append(hit)
+        parsed = opened[file].parsed
+        found[file].doubt = found[file].doubt or doubts(
+            parsed.source, parsed.outline, range(hit.first, hit.last + 1)
+        )
     return list(found.values())
 
 
 def _file_note(opened: _Opened | None) -> str:
     if opened is None:
         return "changed during this search"
+    if not opened.is_shown:
+        return ""
     summary = opened.summaries.file
     return shortened(MODEL_MARK + summary if summary else opened.parsed.outline.doc, LONGEST_NOTE)
 
@@ -137,8 +156,10 @@ def _hit(query: Query, opened: _Opened, number: int, lines: list[int]) -> Hit:
     texts = ((line, excerpt(opened.parsed.source.lines[line - 1], query, LONGEST_CODE)) for line in lines)
     if number == OUTSIDE:
         line, text = next(texts)
-        return Hit("", line, line, "", "", line, text)
+        return Hit("", line, line, "", "", line, text if opened.is_shown else "")
     symbol = opened.parsed.outline.symbols[number]
+    if not opened.is_shown:
+        return Hit("", symbol.first, symbol.last, "", "", symbol.name_line, "")
     note = shortened(note_of(symbol, opened.summaries.symbols.get(number)), LONGEST_NOTE)
     unseen = (
         (line, text)
@@ -160,14 +181,14 @@ def _signature(symbol: Symbol) -> str:
     return symbol.label.removesuffix(symbol.name) + symbol.qualified + symbol.parameters
 
 
-def _notices(query: Query, ranking: Ranking, folder: str, skipped: int) -> list[str]:
+def _notices(query: Query, ranking: Ranking, where: str, skipped: int) -> list[str]:
     notices = []
     if query.shortened:
         notices.append(f"Only the query's first and last {MAX_CHARACTERS // 2:,} characters were used.")
     unshown = ranking.matching - len(ranking.files)
     if not ranking.files:
         notices.append(
-            f"Nothing in {folder or 'the workspace'} matches. Try other words, or grep: only source files "
+            f"Nothing in {where} matches. Try other words, or grep: only source files "
             f"are searched{f', and {skipped:,} were skipped (see `llmcache status`)' if skipped else ''}."
         )
     elif ranking.name_is_absent:
@@ -187,6 +208,7 @@ def _render(results: Results) -> str:
     lines = []
     for file in results.files:
         lines += [_heading(file), *(line for hit in file.hits for line in _hit_lines(hit))]
+        lines.append(file.doubt and f"  {file.doubt}")
     notes = [note for file in results.files for note in (file.note, *(hit.note for hit in file.hits))]
     legend = f"{MODEL_LEGEND}." if any(note.startswith(MODEL_MARK) for note in notes) else ""
     return join_present("\n", results.remembered, *lines, join_present(" ", *results.notices, legend))
@@ -199,6 +221,6 @@ def _heading(file: FoundFile) -> str:
 
 def _hit_lines(hit: Hit) -> list[str]:
     if not hit.symbol:
-        return [f"  {hit.line}: {hit.text}"]
+        return [f"  {hit.line}: {hit.text}" if hit.text else f"  L{hit.first}-{hit.last}"]
     definition = join_present(": ", f"  L{hit.first}-{hit.last} {hit.signature}", hit.note)
     return [definition, f"    {hit.line}: {hit.text}"] if hit.text else [definition]

@@ -6,14 +6,22 @@ import re
 import shlex
 import sys
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
+from llmcache.workspace.read_hooks import PERMISSION
 from llmcache_protocol.endpoint import PLACES
 
 NAME = "llmcache"
-PERMISSION = f"mcp__{NAME}"
-EVENTS = {"PostToolUse": "Read|Edit|MultiEdit|Write", "PostCompact": "", "Stop": ""}
-"""With their matchers. `Stop` shows the ledger the conversations that pay for our tools and use none."""
+# With their matchers.
+EVENTS = {
+    # Only a hook is told the folder of the agent that makes a call.
+    "PreToolUse": f"{PERMISSION}__.*",
+    "PostToolUse": "Read|Edit|MultiEdit|Write",
+    "PostCompact": "",
+    # This shows the ledger the conversations that pay for our tools and use none.
+    "Stop": "",
+}
 GUARD = "llmcache.cli.write_guard"
 HOOK = {
     "type": "mcp_tool",
@@ -25,6 +33,8 @@ HOOK = {
         "event": "${hook_event_name}",
         "conversation": "${session_id}",
         "agent": "${agent_id}",
+        "folder": "${cwd}",
+        "mode": "${permission_mode}",
         "transcript": "${transcript_path}",
         "call": "${tool_use_id}",
         "tool_name": "${tool_name}",
@@ -68,9 +78,10 @@ def remove_server(settings: Json, before: Json) -> None:
         _prune(settings, before, "mcpServers")
 
 
-def add_settings(settings: Json, before: Json, *, hooks: bool) -> None:
-    allowed = _child(_child(settings, "permissions", dict), "allow", list)
-    if PERMISSION not in allowed:
+def add_settings(settings: Json, before: Json, *, hooks: bool, approve: bool) -> None:
+    if not approve:
+        _remove_permission(settings, before)
+    elif PERMISSION not in (allowed := _child(_child(settings, "permissions", dict), "allow", list)):
         allowed.append(PERMISSION)
     if our_hooks(settings) != (wanted := wanted_hooks() if hooks else []):
         _remove_hooks(settings, before)
@@ -79,21 +90,17 @@ def add_settings(settings: Json, before: Json, *, hooks: bool) -> None:
 
 
 def remove_settings(settings: Json, before: Json) -> None:
-    permissions, earlier = settings.get("permissions", {}), before.get("permissions", {})
-    if PERMISSION in permissions.get("allow", []) and PERMISSION not in earlier.get("allow", []):
-        permissions["allow"].remove(PERMISSION)
-        _prune(permissions, earlier, "allow")
-        _prune(settings, before, "permissions")
+    _remove_permission(settings, before)
     _remove_hooks(settings, before)
 
 
 def wanted_hooks() -> list[tuple[str, Json]]:
     settings = [f"{name}={value}" for name, value in _places().items()]
     command = shlex.join(["env", *settings, sys.executable, "-P", "-m", GUARD])
-    # A failure's exit status may be 2, which would block every Write. The timeout outlasts a daemon's start.
+    # A failure's exit status may be 2, which would block every Write.
     guard = {"type": "command", "command": f"{command} || true", "timeout": 15}
     groups = [(event, {"matcher": matcher, "hooks": [HOOK]}) for event, matcher in EVENTS.items()]
-    return sorted([*groups, ("PreToolUse", {"matcher": "Write", "hooks": [guard]})])
+    return sorted([*groups, ("PreToolUse", {"matcher": "Write", "hooks": [guard]})], key=itemgetter(0))
 
 
 def our_hooks(settings: Json) -> list[tuple[str, Json]]:
@@ -143,6 +150,14 @@ def edited_json(data: bytes, before: bytes, edit: Callable[[Json, Json], None]) 
     text = json.dumps(settings, indent=indent[1].decode() if indent else 2, ensure_ascii=False) + "\n"
     # A lone surrogate, which JavaScript allows, goes back as the escape that it came as.
     return text.replace("\n", "\r\n" if b"\r\n" in data else "\n").encode(errors="backslashreplace")
+
+
+def _remove_permission(settings: Json, before: Json) -> None:
+    permissions, earlier = settings.get("permissions", {}), before.get("permissions", {})
+    if PERMISSION in permissions.get("allow", []) and PERMISSION not in earlier.get("allow", []):
+        permissions["allow"].remove(PERMISSION)
+        _prune(permissions, earlier, "allow")
+        _prune(settings, before, "permissions")
 
 
 def _remove_hooks(settings: Json, before: Json) -> None:

@@ -6,13 +6,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 
 from llmcache.engine.core import Engine, Session
 from llmcache.engine.edits import Analysis, analyse
 from llmcache.engine.queries.symbols import Names
+from llmcache.server.uris import path_of
 from llmcache.syntax.languages import language_for_shebang
 from llmcache.workspace.roots import is_within
 from llmcache.workspace.source import MAX_FILE_BYTES, Source, language_of, too_large
@@ -26,7 +26,8 @@ class Folder:
     def __init__(self, engine: Engine, path: str, on_change: Callable[..., None]) -> None:
         self.path = path
         """As the editor spells it, which may be through a link."""
-        self.session = Session(engine, path)
+        self.real_path = os.path.realpath(path)
+        self.session = Session.in_folder(engine, path)
         self.names = Names(self.session.index)
         self._on_change = on_change
         self.session.index.listeners.append(on_change)
@@ -37,7 +38,7 @@ class Folder:
 
     def uri_of(self, path: str) -> str:
         """In the editor's spelling, or it would open a second copy of the file."""
-        real, folder = os.path.join(self.session.root, path), self.session.folder
+        real, folder = self.session.absolute(path), self.real_path
         return Path(self.path, os.path.relpath(real, folder) if is_within(real, folder) else real).as_uri()
 
 
@@ -110,17 +111,6 @@ class Positions:
         return len(text.encode(self._codec)) // self._width
 
 
-def path_of(uri: str) -> str | None:
-    """None for whatever is not a local file."""
-    try:
-        scheme, host, path, _, _ = urlsplit(uri)
-    except ValueError:
-        return None
-    path = unquote(path, errors="surrogateescape")
-    is_local = scheme == "file" and host in ("", "localhost") and path.startswith("/") and "\0" not in path
-    return os.path.normpath(path) if is_local else None
-
-
 def folder_of(uri: str, folders: list[Folder]) -> Folder | None:
     """The innermost of the folders whose workspace holds a file."""
     if (path := path_of(uri)) is None:
@@ -131,6 +121,6 @@ def folder_of(uri: str, folders: list[Folder]) -> Folder | None:
     holding = [folder for folder in folders if is_within(real, folder.session.root)]
     return max(
         holding,
-        key=lambda each: (len(each.session.root), is_within(real, each.session.folder)),
+        key=lambda each: (len(each.session.root), is_within(real, each.real_path)),
         default=None,
     )

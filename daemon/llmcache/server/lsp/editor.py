@@ -15,8 +15,9 @@ from llmcache.engine.summaries.library import Library
 from llmcache.errors import LlmcacheError
 from llmcache.model import Use
 from llmcache.server.lsp.connection import Connection, Handler
-from llmcache.server.lsp.documents import ENCODINGS, Document, Folder, folder_of, path_of
+from llmcache.server.lsp.documents import ENCODINGS, Document, Folder, folder_of
 from llmcache.server.lsp.status import REPORT_SECONDS, show_progress, status_of
+from llmcache.server.uris import path_of
 from llmcache_protocol.lsp import STATUS, Settings
 
 

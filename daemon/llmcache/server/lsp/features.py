@@ -14,9 +14,10 @@ from llmcache.engine.summaries.lookup import cached_summaries, indexed_summaries
 from llmcache.errors import LlmcacheError
 from llmcache.model import Summaries, Symbol
 from llmcache.server.lsp.connection import Handler
-from llmcache.server.lsp.documents import Document, Folder, Positions, folder_of, path_of
+from llmcache.server.lsp.documents import Document, Folder, Positions, folder_of
 from llmcache.server.lsp.editor import Editor
 from llmcache.server.lsp.markup import hover_text
+from llmcache.server.uris import path_of
 from llmcache_protocol.lsp import SEARCH, SUMMARISE, Place, SearchParams, SearchResult, SummariseParams
 
 # A picker's list scrolls, and costs no tokens.

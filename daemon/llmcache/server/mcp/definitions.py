@@ -34,7 +34,7 @@ def _prompt_definition(prompt: Tool) -> types.Prompt:
     return types.Prompt(name=prompt.name, description=prompt.description, arguments=arguments)
 
 
-DEFINITIONS = [_definition(tool) for tool in TOOLS if tool.listed]
+DEFINITIONS = [_definition(tool) for tool in TOOLS]
 PROMPT_DEFINITIONS = [_prompt_definition(prompt) for prompt in PROMPTS]
 ALWAYS_LOADED_CHARACTERS = len(INSTRUCTIONS) + sum(
     len(tool.model_dump_json(include={"name", "description", "input_schema"}))
