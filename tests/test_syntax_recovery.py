@@ -5,9 +5,11 @@ from textwrap import dedent
 
 import pytest
 
+from llmcache.engine.outline_text import doubts
 from llmcache.errors import Unparsable
 from llmcache.syntax.outline import outline
 from llmcache.syntax.uses import uses
+from llmcache.workspace.source import Source
 
 
 def read(language, text):
@@ -92,6 +94,35 @@ def test_definitions_in_and_after_a_half_typed_edit_are_found_and_the_lines_name
     language, text, definitions, unparsed
 ):
     assert read(language, text) == (definitions, unparsed)
+
+
+@pytest.mark.parametrize("stray", ["<<<<<<< HEAD", "=======", "@@ -1,2 +1,3 @@", "oops ) here"])
+@pytest.mark.parametrize(
+    ("language", "above", "below", "last"),
+    [
+        ("python", "class A:\n  def f():\n    a()\n", "    b()\n    c()\n  def g(): ...\n", 7),
+        ("java", "class A {\n  void f() {\n    a();\n", "    b();\n  }\n  void g() {}\n}\n", 8),
+        ("typescript", "class A {\n  f() {\n    a();\n", "    b();\n  }\n  g() {}\n}\n", 8),
+    ],
+)
+def test_an_unindented_line_in_a_body_cuts_nothing_short(language, above, below, last, stray):
+    assert read(language, f"{above}{stray}\n{below}") == (f"A:1-{last} A.f:2-6 A.g:7-7", [(4, 4)])
+
+
+def test_an_unindented_statement_that_the_grammar_accepts_cuts_nothing_short():
+    text = "def f():\n    a()\nprint(x)\n    b()\n\ndef g(): ...\n"
+    assert read("python", text) == ("f:1-4 g:6-6", [(3, 3)])
+    assert [use.name for use in uses(text, "python")] == ["a", "print", "x", "b"]
+
+
+def test_a_failure_is_named_for_the_lines_that_it_touches_or_follows():
+    source = Source("a.py", b"def f():\n    a()\n\nx = = 1\ndef g(): ...\ndef h(): ...\n", "python")
+    found = outline(source.text, "python")
+    assert (
+        doubts(source, found) == "Parsing failed at lines 4; definitions there may be missing or cut short."
+    )
+    assert "lines 4; a definition that touches them may be cut short" in doubts(source, found, range(1, 3))
+    assert doubts(source, found, range(6, 7)) == ""
 
 
 def test_docs_and_uses_below_an_error_are_as_without_it():

@@ -105,3 +105,14 @@ class Use(Struct, array_like=True, gc=False):
     """The bare name, or the receiver's first name, is a parameter or variable of an enclosing function."""
     receiver_type: str = ""
     """For a variable or a field of `self`, the one type that it is declared with or made from."""
+
+
+def united(lines: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Sorts ranges of lines, and makes one of any that touch."""
+    ranges: list[tuple[int, int]] = []
+    for first, last in sorted(lines):
+        if ranges and first <= ranges[-1][1] + 1:
+            first, previous_last = ranges.pop()
+            last = max(last, previous_last)
+        ranges.append((first, last))
+    return ranges

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from llmcache.errors import Unparsable
 
 BYTE_ORDER_MARKS = (BOM_UTF8, BOM_UTF16_LE, BOM_UTF16_BE, BOM_UTF32_BE)
+# Tips a lone accented word towards Western Europe. More of it would outweigh a line of Chinese or Russian.
+WESTERN_BIAS = b"\nThis function returns the value that is given by "
 
 
 class Decoded(NamedTuple):
@@ -27,13 +29,24 @@ def decode_with_guess(data: bytes) -> Decoded:
     except UnicodeDecodeError:
         import chardet
 
-        encoding = chardet.detect(data, prefer_superset=True)["encoding"]
-        text = data.decode(encoding or "utf-8", errors="replace")
-        guess = "" if data.startswith(BYTE_ORDER_MARKS) else encoding or "utf-8"
+        era = chardet.EncodingEra.MODERN_WEB
+        encoding = chardet.detect(_evidence(data), encoding_era=era, prefer_superset=True)["encoding"]
+        encoding = encoding or "Windows-1252"
+        text = data.decode(encoding, errors="replace")
+        guess = "" if data.startswith(BYTE_ORDER_MARKS) else encoding
     # A source may have the odd NUL in a string. Even compressed data has four in a thousand.
     if text.count("\0") > 1 + len(text) / 1000:
         raise Unparsable("it is binary, not text")
     return Decoded(with_plain_line_ends(text), guess)
+
+
+def _evidence(data: bytes) -> bytes:
+    """Leaves out the lines of plain ASCII, which would drown the few that tell encodings apart."""
+    if data.startswith(BYTE_ORDER_MARKS) or b"\0" in data:
+        return data  # UTF-16 and UTF-32 cannot be cut into lines as bytes.
+    lines = data.splitlines(keepends=True)
+    # The first two may declare the encoding.
+    return b"".join([*lines[:2], *(line for line in lines[2:] if not line.isascii()), WESTERN_BIAS])
 
 
 def with_plain_line_ends(text: str) -> str:

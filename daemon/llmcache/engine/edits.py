@@ -62,7 +62,7 @@ async def _around_edit(parser: Parser, source: Source, earlier: Analysis) -> Ana
     names = set(_NAME.findall(" ".join(edited)))
     assignments = _assignments(earlier, names)
     distant = _distant_ranges(old, edit, sorted(line for line, _ in assignments))
-    if not distant or not _all_touch(old.outline.unparsed, edit.first, edit.last):
+    if not distant or old.outline.conflicts or not _all_touch(old.outline.unparsed, edit.first, edit.last):
         return None
     lines = list(source.lines)
     for first, last in distant:
@@ -70,7 +70,8 @@ async def _around_edit(parser: Parser, source: Source, earlier: Analysis) -> Ana
     near = await analyse(parser, Source.unsaved(source.path, "\n".join([*lines, ""]), language))
     outline = near.parsed.outline
     symbols = _merged_symbols(old.outline, outline, distant, edit)
-    if symbols is None or not _all_touch(outline.unparsed, edit.first, edit.last + edit.growth):
+    fails_only_at_edit = _all_touch(outline.unparsed, edit.first, edit.last + edit.growth)
+    if symbols is None or outline.conflicts or not fails_only_at_edit:
         return None
     assigned = {name for line, name in assignments if edit.first <= line <= edit.last}
     assigned |= {

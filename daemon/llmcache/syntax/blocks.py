@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from llmcache.syntax.captures import Span
 from llmcache.syntax.grammars import BLANKS
+from llmcache.syntax.patterns import KEYWORDS
 
 STRINGS = (
     rb'''"""(?s:.*?)"""|"(?:[^"\\\n]++|\\(?s:.))*+"|`[^`]*`|''' + rb"""'''(?s:.*?)'''|'(?:[^'\\\n]|\\.)*+'"""
@@ -17,6 +19,7 @@ UNPLACED = (
     rb"|\n(?:[ \t]*+(?:public|protected|private|signals)(?: \w+)?|(?!try|else|except|finally)\w++):(?=\s)"
 )
 CODE_LINE = re.compile(rb"^[ \t]*+(?=[^\s\0])", re.MULTILINE)
+INDENTED_LINE = re.compile(rb"^([ \t]*+)([^\s\0].*)", re.MULTILINE)
 DOCSTRING = re.compile(rb"\s*+r?\0++\n")
 CONTINUATION = re.compile(
     rb"[)\]}>{.|&?:]|(?:end|else|elif|elsif|elseif|except|finally|catch|rescue|ensure|when|until|then|do|done"
@@ -27,6 +30,12 @@ DECORATORS = (b"@", b"#[", b"[", b"template")
 RETURN_TYPE = re.compile(rb"(?!end\b|pass\b)[\w:<>,*& \t]{1,200}+\n[ \t]*[\w:~*]+\s*\(")
 # Enough for parameters and a body, or for `if` and `else`.
 MOST_BODIES = 3
+# A line under which others may be indented, even if it is half typed.
+OPENER = re.compile(
+    rb".*(?:[{:]|[\w\s][(\[=])\s*$|(?:\w+ )*(?:%b|if|for|while|with|try)\b(?! ?=)" % KEYWORDS.encode()
+)
+# More lines than this at one indentation are meant to be there.
+MOST_STRAY_LINES = 5
 CLOSER_OF = {ord("("): b")", ord("["): b"]", ord("{"): b"}"}
 
 
@@ -79,6 +88,29 @@ class Layout:
                 blocks.append(Block(block.end, position, end, []))
             blocks[-1].outer_lines.append(position)
         return blocks
+
+    def stray_lines(self) -> list[Span]:
+        """Finds lines that stand too far out in the middle of a body, such as a leftover conflict marker."""
+        strays: list[Span] = []
+        run: list[re.Match[bytes]] = []
+        outer: list[re.Match[bytes]] = []  # The last line of each indentation, down to that of this one.
+        for line in INDENTED_LINE.finditer(self.code):
+            depth = len(line[1])
+            if run and depth + is_continuation(line[2]) > len(run[0][1]):
+                strays += (Span(*stray.span(2)) for stray in run)
+            if run and depth != len(run[0][1]):
+                run = []
+            previous = None
+            while outer and len(outer[-1][1]) >= depth:
+                previous = outer.pop()
+            outer.append(line)
+            # It takes the place of a line that opened a body, without closing that or opening another.
+            interrupts = previous and (run or OPENER.match(previous[2]))
+            if interrupts and not (is_continuation(line[2]) or OPENER.match(line[2])):
+                run = [*run, line] if len(run) < MOST_STRAY_LINES else []
+            else:
+                run = []
+        return strays
 
     def is_prefix(self, block: Block, above: bytes, position: int) -> bool:
         """Whether the lines above `position` are a decorator or a return type, and so belong to it."""
@@ -154,8 +186,17 @@ class Layout:
     def code_end(self, start: int, end: int) -> int:
         return start + len(self.code[start:end].rstrip())
 
+    def next_code(self, byte: int) -> int:
+        """Finds the end of the first character of code on a later line."""
+        line = CODE_LINE.search(self.code, byte)
+        return line.end() + 1 if line else len(self.code)
+
     def line_end(self, byte: int) -> int:
         return self.code.find(b"\n", byte) + 1 or len(self.code)
+
+
+def is_continuation(line: bytes) -> bool:
+    return CONTINUATION.match(line) is not None and not line.startswith((b">>>", b"|||"))
 
 
 def lines_within(indentation: int) -> re.Pattern[bytes]:

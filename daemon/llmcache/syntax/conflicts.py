@@ -1,6 +1,7 @@
 """Finds the markers of unresolved merge conflicts, and the text that each side had. Imports no parser."""
 
 import re
+from bisect import bisect_left
 from typing import NamedTuple
 
 # git writes seven signs, unless the attribute `conflict-marker-size` says otherwise.
@@ -22,6 +23,10 @@ class Side(NamedTuple):
     text: str
     numbers: list[int]
     """Its line `n` is line `numbers[n - 1]` of the conflicted text."""
+
+    def row(self, line: int) -> int:
+        """Counts its lines above a line of the conflicted text."""
+        return bisect_left(self.numbers, line)
 
 
 def find_conflicts(text: str) -> list[Conflict]:
@@ -64,3 +69,14 @@ def sides_of(text: str, conflicts: list[Conflict]) -> list[Side]:
         numbers += range(start, len(lines) + 1)
         sides.append(Side("\n".join(lines[number - 1] for number in numbers), numbers))
     return sides
+
+
+def conflict_at(conflicts: list[Conflict], line: int) -> Conflict | None:
+    number = bisect_left(conflicts, line, key=lambda conflict: conflict.last)
+    return conflicts[number] if number < len(conflicts) and conflicts[number].first <= line else None
+
+
+def widened(conflicts: list[Conflict], first: int, last: int) -> tuple[int, int]:
+    """Moves each end of a range of lines out of the conflict that it is in."""
+    above, below = conflict_at(conflicts, first), conflict_at(conflicts, last)
+    return above.first if above else first, below.last if below else last

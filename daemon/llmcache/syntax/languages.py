@@ -29,6 +29,8 @@ class Language(NamedTuple):
     """Match what misleads or slows the grammar. All but a group `kept` is blanked before parsing."""
     flat: bool = False
     """Errors in function bodies do not count: valid ones often fail, and they hold no definitions."""
+    indented: tuple[str, ...] = ()
+    """Where indentation is syntax: the nodes that lead from the top of a file to a class's statements."""
     prose: bool = False
 
     @property
@@ -85,6 +87,7 @@ ROWS = (
         comments=HASH,
         docs=(),
         private=r"\b_(?!_\w+__$)\w*$",
+        indented=("decorated_definition", "class_definition", "block"),
         # The grammar takes time quadratic in a run of comment lines. The last may end a string.
         noise=(r"\n[ \t]*+#.*+(?:\n\s*+#.*+(?=\n\s*#)){200,}+",),
     ),

@@ -5,14 +5,16 @@ from typing import cast
 
 from tree_sitter import Node
 
-from llmcache.model import FUNCTIONS, TYPES, Kind, Outline, Symbol
+from llmcache.model import FUNCTIONS, TYPES, Kind, Outline, Symbol, united
 from llmcache.syntax import comments
 from llmcache.syntax.captures import Captures, Match, Settings, Span, Text, narrowed
+from llmcache.syntax.conflicts import sides_of
 from llmcache.syntax.imports import imports_in
 from llmcache.syntax.languages import LANGUAGES, Language
 from llmcache.syntax.names import base_names, without_brackets
 from llmcache.syntax.provenance import is_minified, says_generated
 from llmcache.syntax.recovery import read
+from llmcache.syntax.sides import conflicts_in_code, joined
 
 # Past this, a signature is a wall of text that its source shows better.
 SIGNATURE_CHARACTERS = 300
@@ -30,6 +32,15 @@ BRACKET_PADDING = re.compile(r"(?<=[(\[<]) |,? (?=[)\]])|, (?=>)")
 
 def outline(text: str, language: str) -> Outline:
     """Raises `Unparsable` for text that would overwhelm the parser."""
+    conflicts = conflicts_in_code(text, language)
+    if not conflicts:
+        return plain_outline(text, language)
+    sides = sides_of(text, conflicts)
+    outlines = [outline(side.text, language) for side in sides]
+    return joined(outlines, sides, conflicts, Text(text).line_count)
+
+
+def plain_outline(text: str, language: str) -> Outline:
     row, content = LANGUAGES[language], Text(text)
     found, failures = read(content, language)
     result = Builder(content, row).outline(found)
@@ -230,11 +241,7 @@ def signature_bytes(captures: Captures) -> tuple[int, int]:
 
 
 def as_lines(failures: list[Span], text: Text) -> list[tuple[int, int]]:
-    ranges: list[tuple[int, int]] = []
-    for start, end in sorted(failures):
-        first, last = (min(text.row(byte) + 1, text.line_count) for byte in (start, max(start, end - 1)))
-        if ranges and first <= ranges[-1][1] + 1:
-            first, previous_last = ranges.pop()
-            last = max(last, previous_last)
-        ranges.append((first, last))
-    return ranges
+    def line(byte: int) -> int:
+        return min(text.row(byte) + 1, text.line_count)
+
+    return united([(line(start), line(max(start, end - 1))) for start, end in failures])

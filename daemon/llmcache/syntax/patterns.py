@@ -2,6 +2,9 @@
 
 import re
 
+from llmcache.model import united
+from llmcache.syntax.conflicts import find_conflicts, sides_of, widened
+
 KEYWORDS = (
     r"def\w*|fu?n|func|function|sub|subroutine|proc|procedure|method|macro|class|struct|record|interface"
     r"|trait|protocol|enum|union|type|newtype|data|module|package|namespace|object|contract|message|service"
@@ -16,6 +19,19 @@ LINE_START = 300
 
 def find_definitions(text: str, name: str) -> list[tuple[int, int]]:
     """The line ranges that look like definitions of `name`, from the surest kind of look that any has."""
+    conflicts = find_conflicts(text)
+    if not conflicts:
+        return plain_definitions(text, name)
+    return united(
+        [
+            widened(conflicts, side.numbers[first - 1], side.numbers[last - 1])
+            for side in sides_of(text, conflicts)
+            for first, last in plain_definitions(side.text, name)
+        ]
+    )
+
+
+def plain_definitions(text: str, name: str) -> list[tuple[int, int]]:
     word = rf"(?<![\w$-]){re.escape(name)}(?![\w$?!-])"
     looks = (
         rf"\s*[(@]?(?:[\w-]+\s+){{0,4}}(?i:{KEYWORDS})[\s*]+(?:\"\w+\" )?[\"']?(?:\w+[.:]+)*{word}",

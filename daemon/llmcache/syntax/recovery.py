@@ -15,6 +15,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from llmcache.errors import Unparsable
+from llmcache.model import FUNCTIONS
 from llmcache.syntax import grammars
 from llmcache.syntax.blocks import Block, Layout
 from llmcache.syntax.captures import Match, Span, Text
@@ -73,7 +74,7 @@ class Parse:
 
 
 def read(text: Text, language: str, *, with_uses: bool = False) -> tuple[list[Match], list[Span]]:
-    """The matches of a language's query, and the stretches in which some may be missing."""
+    """Finds the matches of a language's query, and the stretches in which some may be missing."""
     if LANGUAGES[language].scanned:
         from llmcache.syntax import scanner
 
@@ -83,17 +84,69 @@ def read(text: Text, language: str, *, with_uses: bool = False) -> tuple[list[Ma
     root = grammars.parse(source, language)
     if root.has_error:
         # A blanked macro would read as indentation, so the layout goes without directives only.
-        laid_out = bytearray(text.source)
-        for start, end in blanked:
-            if text.source.startswith(b"#", start):
-                laid_out[start:end] = source[start:end]
-        layout = Layout(bytes(laid_out), LANGUAGES[language].comments)
+        directives = [span for span in blanked if text.source.startswith(b"#", span.start_byte)]
+        layout = Layout(without(text.source, directives), LANGUAGES[language].comments)
         found, failures = Recovery(root, source, layout, language, with_uses).mend()
     else:
-        found, failures = grammars.matches(root, language, with_uses=with_uses), []
+        layout = Layout(text.source, LANGUAGES[language].comments)
+        found = grammars.matches(root, language, with_uses=with_uses)
+        failures = misindented(root, source, language)
+    # One line at the wrong indentation ends every block around it, so the text is also tried without it.
+    strays = suspect_lines(layout, found, failures) if failures else []
+    if strays and (sound := sound_tree(without(source, strays), language)):
+        found, failures = grammars.matches(sound, language, with_uses=with_uses), strays
+        found += (({}, {"code": [span]}) for span in strays)
     if with_uses and LANGUAGES[language].flat:
         found += (({}, {"code": [span]}) for span in blanked if span.start_byte < span.end_byte)
     return found, failures
+
+
+def sound_tree(source: bytes, language: str) -> Node | None:
+    """Parses a prepared source, and returns its tree only if that has no fault."""
+    try:
+        root = grammars.parse(source, language)
+    except Unparsable:
+        return None
+    return None if root.has_error or misindented(root, source, language) else root
+
+
+def misindented(parent: Node, source: bytes, language: str) -> list[Span]:
+    """Finds statements that are indented under nothing, which the grammar takes without an error."""
+    holders, failures = LANGUAGES[language].indented, []
+    margin = None
+    for node in parent.named_children if holders else ():
+        if node.type in holders:
+            failures += misindented(node, source, language)
+        indentation = source[source.rfind(b"\n", 0, node.start_byte) + 1 : node.start_byte].lstrip(b"\f")
+        if node.is_extra or indentation.strip() or node.type == "block":
+            continue
+        if margin is None:
+            margin = len(indentation)
+        elif len(indentation) > margin:
+            failures.append(Span(*node.byte_range))
+    return failures
+
+
+def suspect_lines(layout: Layout, found: list[Match], failures: list[Span]) -> list[Span]:
+    """Picks the stray lines that are in or just above a failure, and in which no function is named."""
+    failed = bytearray(len(layout.source))
+    for start, end in failures:
+        failed[start:end] = b"\1" * (end - start)
+    names = sorted(anchor(match) for match in found if match[0].get("kind") in FUNCTIONS)
+    return [
+        Span(start, end)
+        for start, end in layout.stray_lines()
+        if failed.find(1, start, layout.next_code(end)) >= 0
+        and bisect_left(names, start) == bisect_left(names, end)
+    ]
+
+
+def without(source: bytes, spans: list[Span]) -> bytes:
+    """Puts spaces in place of each span."""
+    result = bytearray(source)
+    for start, end in spans:
+        result[start:end] = source[start:end].translate(grammars.BLANKS)
+    return bytes(result)
 
 
 class Recovery:

@@ -11,8 +11,10 @@ from tree_sitter import Node
 
 from llmcache.model import Use
 from llmcache.syntax.captures import Match, Span, Text, compiled, narrowed
+from llmcache.syntax.conflicts import sides_of
 from llmcache.syntax.names import DOTTED, without_brackets
 from llmcache.syntax.recovery import read
+from llmcache.syntax.sides import conflicts_in_code
 
 Role = Literal["call", "read", "write", "import", "keyword"]
 # Where two captures name one node, the later here decides.
@@ -86,6 +88,20 @@ class Scope:
 
 def uses(text: str, language: str) -> list[Use]:
     """Raises `Unparsable` for text that would overwhelm the parser."""
+    conflicts = conflicts_in_code(text, language)
+    if not conflicts:
+        return plain_uses(text, language)
+    found: dict[tuple[int, int], Use] = {}
+    for side in sides_of(text, conflicts):
+        for use in uses(side.text, language):
+            use.line = side.numbers[use.line - 1]
+            # A name that is a variable on only one side is a use of the outer name on the other.
+            if (place := (use.line, use.column)) not in found or found[place].local > use.local:
+                found[place] = use
+    return [found[place] for place in sorted(found)]
+
+
+def plain_uses(text: str, language: str) -> list[Use]:
     content = Text(text)
     return Names(content, read(content, language, with_uses=True)[0]).uses()
 
