@@ -3,8 +3,13 @@
 import re
 from typing import NamedTuple
 
+LONG_PROMPT_TOKENS = 100_000
+LONG_PROMPT_FACTOR = 5
+
 
 class Price(NamedTuple):
+    """A model's rates for each kind of token."""
+
     input: float
     output: float
     cache_read: float
@@ -14,13 +19,30 @@ class Price(NamedTuple):
     def dollars(
         self, input: float = 0, output: float = 0, cache_read: float = 0, cache_write: float = 0
     ) -> float:
-        """What these numbers of tokens cost."""
+        """Returns the cost of one request with these numbers of tokens."""
+        rates = self.for_prompt(input + cache_read + cache_write)
         tokens = (input, output, cache_read, cache_write)
-        return sum(rate * count for rate, count in zip(self, tokens, strict=True)) / 1e6
+        return sum(rate * count for rate, count in zip(rates, tokens, strict=True)) / 1e6
+
+    def for_prompt(self, tokens: float) -> "Price":
+        """Returns the fixed rates for prompts of this size, to price part of a request or many requests."""
+        return self
+
+    def with_hour_cache(self) -> "Price":
+        """Returns these rates with cache writes that last an hour."""
+        return self._replace(cache_write=2 * self.input)
+
+
+class TieredPrice(Price):
+    """The rates of a model that charges more for the whole of a request whose prompt is long."""
+
+    def for_prompt(self, tokens: float) -> Price:
+        factor = LONG_PROMPT_FACTOR if tokens > LONG_PROMPT_TOKENS else 1
+        return Price(*(rate * factor for rate in self))
 
 
 _MODELS_AT = {
-    Price(0.10, 0.50, 0.01, 0.125): "haiku-5-5",
+    TieredPrice(0.10, 0.50, 0.01, 0.125): "haiku-5-5",
     Price(1, 5, 0.10, 1.25): "haiku-4-5",
     Price(2, 10, 0.10, 2.5): "sonnet-5-6 sonnet-5-5",
     Price(2, 10, 0.20, 2.5): "sonnet-5",
@@ -35,13 +57,13 @@ PRICES = {f"claude-{name}": price for price, names in _MODELS_AT.items() for nam
 
 
 def price_of(model: str) -> Price | None:
-    """Takes any provider's spelling: `claude-haiku-4-5@20251001`, `us.anthropic.claude-haiku-5-5`."""
+    """Looks up a model in any provider's spelling, such as `us.anthropic.claude-haiku-4-5-20251001-v1:0`."""
     # A version's numbers have one or two digits, which tells them from a date.
     name = re.search(r"claude-[a-z]+(?:-\d\d?(?!\d)){1,2}", model.lower().replace(".", "-"))
     return PRICES.get(name[0]) if name else None
 
 
 def money(dollars: float) -> str:
-    """Small amounts keep their digits: `$1.20`, `-$0.0123`."""
+    """Formats dollars so that small amounts keep their digits: `$1.20`, `-$0.0123`."""
     size = abs(dollars)
     return f"{'-' if dollars < 0 else ''}${size:,.{4 if 0 < size < 0.1 else 2}f}"

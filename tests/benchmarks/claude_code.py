@@ -91,7 +91,7 @@ def scripts(root, files, seed):
 
 def tasks(program, root, seeds):
     print("| Task | Files | Tool results, last request | Tool results, all requests | Whole input ", end="")
-    print("| Net tokens: mock | stats | Error | Once: mock | stats |\n" + "| --- " * 10 + "|")
+    print("| Net tokens: mock | stats | at most | Its error | Once: mock | at most |\n" + "| --- " * 11 + "|")
     files = large_files(root)
     for seed in range(seeds):
         for name, script in scripts(root, files, seed).items():
@@ -99,7 +99,7 @@ def tasks(program, root, seeds):
                 if name:
                     project.cli("index")
                 run = run_claude(program, project, script)
-                net = project.json("stats")["net"] if name else None
+                stats = project.json("stats") if name else None
                 assert not any(result.startswith("ERROR") for result in run.results()), run.results()
                 assert len(project.git("diff", "--name-only").split()) == 2
                 project.git("restore", ".")
@@ -111,8 +111,12 @@ def tasks(program, root, seeds):
                 continue
             changes = " | ".join(f"{sizes[n] / without[n] - 1:+.0%}" for n in range(3))
             saved, once = without[2] - sizes[2], without[3] - sizes[3]
-            error = f"{(net['tokens'] - saved) / abs(saved):+.1%}"
-            ledger = f"{saved:,} | {net['tokens']:,} | {error} | {once:,} | {net['once']:,}"
+            # The plain script does Read each file whole, which is what "at most" assumes.
+            net, most = stats["net"], stats["at_most"]["net"]
+            error = f"{(most['tokens'] - saved) / abs(saved):+.1%}"
+            ledger = (
+                f"{saved:,} | {net['tokens']:,} | {most['tokens']:,} | {error} | {once:,} | {most['once']:,}"
+            )
             print(f"| {name} | set {seed + 1} | {changes} | {ledger} |", flush=True)
 
 

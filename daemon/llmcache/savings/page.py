@@ -6,7 +6,16 @@ from html import escape
 from pathlib import Path
 
 from llmcache.prices import money
-from llmcache.savings.report import CAVEAT, Report, Table, count_table, net_table
+from llmcache.savings.report import (
+    ASSUMPTION,
+    CAVEAT,
+    REUSE,
+    Report,
+    Table,
+    at_most_table,
+    count_table,
+    net_table,
+)
 
 # More columns than this are too thin to read on a phone.
 MOST_DAYS = 90
@@ -14,23 +23,26 @@ FEWEST_DAYS = 14
 
 
 def render_page(report: Report, extra: Mapping[str, Mapping[str, object]], *, monthly: bool = False) -> str:
-    """`extra` holds more tables: heading, label, value."""
+    """Renders the page. `extra` holds more tables, by heading and then by label."""
     tiles = {
-        "Net dollars, estimated": money(report.net.dollars),
-        "Net tokens, estimated": f"{report.net.tokens:,}",
+        "Net dollars saved": money(report.net.dollars),
+        "Net tokens, in all requests": f"{report.net.tokens:,}",
+        "Reads replaced": f"{report.counts['hook']['hits']:,}",
         "Spent on summaries": money(report.spent_dollars),
-        "Output tokens avoided": f"{report.output_tokens_avoided:,}",
     }
     unit, periods = ("month", report.months) if monthly else ("day", report.days)
     names = list(periods) if monthly or not periods else _days_up_to(min(periods), max(periods))
     trend = {name: periods[name].net.tokens if name in periods else 0 for name in names}
     spend = {name: periods[name].spent_dollars if name in periods else 0 for name in names}
+    assumed = at_most_table(report)
     sections = {
         f"Net tokens in all requests, by {unit}": _columns(trend, "{:,.0f}".format)
         or "<p>Nothing is recorded yet.</p>",
         "Top files, in net tokens counted once": _bars(report.files) or "<p>No file has been outlined.</p>",
         f"Spend on summaries by {unit}": _columns(spend, money, "loss") or "<p>Nothing was spent.</p>",
         "How the net adds up": _table(net_table(report)),
+        "Not in the net": (f"<p>{escape(ASSUMPTION)}</p>{_table(assumed)}" if assumed else "")
+        + _table([(), (REUSE, f"{report.output_tokens_avoided:,}")]),
         "Hits and misses": _table(count_table(report)),
     }
     for heading, rows in extra.items():
@@ -39,7 +51,7 @@ def render_page(report: Report, extra: Mapping[str, Mapping[str, object]], *, mo
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>llmcache savings</title><style>{Path(__file__).with_suffix(".css").read_text()}</style>
-<h1>llmcache savings</h1><p>{start} {CAVEAT} Output tokens avoided are not in the net.</p>
+<h1>llmcache savings</h1><p>{start} {CAVEAT}</p>
 <dl>{"".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in tiles.items())}</dl>
 {"".join(f"<section><h2>{escape(heading)}</h2>{body}</section>" for heading, body in sections.items())}
 </html>

@@ -9,7 +9,7 @@ from llmcache.config import Config
 from llmcache.engine.core import Reply, Session
 from llmcache.engine.savings import Savings
 from llmcache.engine.summaries.library import Library
-from llmcache.savings.ledger import Entry, read_ledger
+from llmcache.savings.ledger import AT_MOST, OBSERVED, Entry, read_ledger
 from llmcache.savings.page import render_page
 from llmcache.savings.report import Report, make_report, report_text
 from llmcache.store.blobs import Store
@@ -31,7 +31,7 @@ async def stats(
 
 
 def stats_page(config: Config, extra: Mapping[str, Mapping[str, object]]) -> str:
-    """For a process that is not the daemon. It lacks what the daemon has recorded in the last minute."""
+    """Renders the page outside the daemon, so without what the daemon has recorded in the last minute."""
     with _opening, closing(Store(config.db_folder / "data", durable=True)) as store:
         return render_page(_report(store), extra)
 
@@ -41,10 +41,10 @@ def _report(store: Store) -> Report:
 
 
 def _entries(day: Day) -> list[Entry]:
+    tokens = day.input_tokens + day.output_tokens
+    spent = {"once": tokens, "tokens": tokens, "dollars": day.dollars}
     return [
-        (("line", "summaries", "once"), -day.input_tokens - day.output_tokens),
-        (("line", "summaries", "tokens"), -day.input_tokens - day.output_tokens),
-        (("line", "summaries", "dollars"), -day.dollars),
+        *(((section, "summaries", unit), -spent[unit]) for section in (OBSERVED, AT_MOST) for unit in spent),
         (("count", "summary", "hits"), day.hits),
         (("count", "summary", "output_tokens"), day.tokens_reused),
         (("count", "team", "hits"), day.team_hits),
