@@ -91,7 +91,8 @@ async def test_the_sdk_client_outlives_a_stop_and_the_daemon_stays_stopped_meanw
 def test_killed_workers_are_replaced_and_blame_no_file(project):
     project.write({"a.py": BASKET}).cli("show", "a.py")
     for worker in psutil.Process(project.daemon_pid()).children():
-        worker.kill()
+        with suppress(psutil.NoSuchProcess):  # a git that has ended by itself
+            worker.kill()
     assert "def other" in project.write({"a.py": "def other(): ...\n"}).cli("show", ".", "other")
 
 

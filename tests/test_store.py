@@ -4,6 +4,10 @@
 """
 
 import json
+import os
+import signal
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -56,6 +60,47 @@ def test_a_value_with_a_flipped_bit_is_a_miss(tmp_path):
     file.write_bytes(file.read_bytes().replace(b"first", b"fyrst"))
     store = Store(tmp_path, durable=False)
     assert store.get_many("word", [b"a", b"b"]) == [None, b"second"]
+    store.close()
+
+
+WRITER = """
+import os, sys, pathlib
+from llmcache.store.blobs import Store
+store = Store(pathlib.Path(sys.argv[1]), durable=True)
+for line in sys.stdin:
+    store.update("word", b"a", lambda old: os.kill(os.getpid(), 9) if line == "die\\n" else old + b"+")
+    print(store.get("word", b"a").decode(), flush=True)
+"""
+
+
+def test_the_rest_go_on_without_the_lock_of_a_writer_that_was_killed(tmp_path):
+    """Linux would free LMDB's lock. macOS would not, so nobody may use that lock again."""
+
+    def start_writer():
+        pipe = subprocess.PIPE
+        return subprocess.Popen([sys.executable, "-c", WRITER, tmp_path], stdin=pipe, stdout=pipe, bufsize=0)
+
+    def add(writer):
+        writer.stdin.write(b"add\n")
+        return writer.stdout.readline().strip()
+
+    store = Store(tmp_path, durable=True)
+    store.put("word", b"a", b"kept")
+    with start_writer() as survivor:
+        assert add(survivor) == b"kept+"
+        expected = b"kept+"
+        for _ in range(2):
+            with open(tmp_path / "lock.mdb") as old_lock, start_writer() as victim:
+                victim.communicate(b"die\n")
+                assert victim.returncode == -signal.SIGKILL
+                assert store.get("word", b"a") == expected
+                expected += b"+"
+                assert add(survivor) == expected
+                assert os.fstat(old_lock.fileno()).st_nlink == 0
+            assert store.get("word", b"a") == expected
+            expected += b"!"
+            store.put("word", b"a", expected)
+        assert add(survivor) == expected + b"+"
     store.close()
 
 

@@ -9,8 +9,9 @@ from __future__ import annotations
 import _socket
 import os
 import select
+import time
 
-from llmcache_protocol.endpoint import Unavailable, connect
+from llmcache_protocol.endpoint import PATIENCE_SECONDS, READ_BYTES, Unavailable, connect, send
 from llmcache_protocol.hello import encode_hello
 
 TYPE_CHECKING = False
@@ -18,10 +19,6 @@ if TYPE_CHECKING:
     from llmcache.bridge.conversation import Conversation
 
 STDIN, STDOUT = 0, 1
-# A larger buffer would be mapped afresh for each read.
-READ_BYTES = 1 << 16
-# A daemon that takes nothing for this long is suspended or stuck.
-SEND_SECONDS = 30
 
 
 def relay(role: str, hello: bytes | None = None) -> None:
@@ -74,20 +71,38 @@ class _Relay:
         self._from_client, self._from_daemon = Framing(role), Framing(role)
         self._unheard: list[tuple[bool, bytes]] = []
         self._conversation: Conversation | None = None
+        self._check_at: float | None = None
+        """When to look into the daemon's silence, if a request is unanswered then."""
 
     def run(self) -> None:
         sources: list[int | _socket.socket] = [STDIN]
         while True:
             watched = [*sources, self._daemon] if self._daemon else sources
+            timeout = self._check_at and max(0, self._check_at - time.monotonic())
             # Messages are looked into only in a pause, so that it adds nothing to a round trip.
-            ready = select.select(watched, [], [], 0.02 if self._unheard else None)[0]
+            ready = select.select(watched, [], [], 0.02 if self._unheard else timeout)[0]
             if not ready or len(self._unheard) > 200:
                 self._catch_up()
             if self._daemon in ready:
                 self._read_daemon()
             if STDIN in ready and not self._read_client():
                 break
+            if self._check_at and self._check_at <= time.monotonic():
+                self._check_daemon()
         self._finish()
+
+    def _check_daemon(self) -> None:
+        self._check_at = None
+        if self._daemon and self._catch_up().is_waiting():
+            from llmcache_protocol.liveness import require_alive
+
+            try:
+                require_alive(self._daemon)
+            except Unavailable as error:
+                self._fail(error)
+            except OSError:
+                self._recover()
+            self._check_at = time.monotonic() + PATIENCE_SECONDS
 
     def _read_client(self) -> bool:
         data = os.read(STDIN, READ_BYTES)
@@ -97,8 +112,10 @@ class _Relay:
             if self._role == "lsp" and b'"exit"' in message and self._catch_up().exit_status is not None:
                 os._exit(self._catch_up().exit_status or 0)
             if first:
-                self._open([message])
-            elif not self._daemon or not self._send(message):
+                self._open(message)
+            elif self._daemon:
+                self._send(message)
+            else:
                 self._recover()
         return bool(data)
 
@@ -108,6 +125,7 @@ class _Relay:
             data = self._daemon.recv(READ_BYTES)
         except OSError:
             data = b""
+        self._check_at = time.monotonic() + PATIENCE_SECONDS
         if not data:
             self._recover()
         for message in self._from_daemon.feed(data):
@@ -128,31 +146,36 @@ class _Relay:
         conversation = self._catch_up()
         self._refuse(conversation.give_up("The llmcache daemon keeps stopping. See `llmcache status`."))
         if conversation.is_waiting():
-            self._open([self._from_client.wrap(body) for body in conversation.replay()])
+            self._open(b"".join(map(self._from_client.wrap, conversation.replay())))
 
-    def _open(self, messages: list[bytes]) -> None:
+    def _open(self, messages: bytes) -> None:
         try:
             self._daemon = connect(self._hello)
         except (Unavailable, OSError) as error:
-            os.write(2, f"llmcache: {error}\n".encode(errors="replace"))
-            self._refuse(self._catch_up().give_up(str(error), attempts=0))
-            return
-        self._daemon.settimeout(SEND_SECONDS)
-        if not all(map(self._send, messages)):
-            self._recover()
+            self._fail(error)
+        else:
+            self._send(messages)
 
-    def _send(self, message: bytes) -> bool:
+    def _send(self, messages: bytes) -> None:
         assert self._daemon
         try:
-            self._daemon.sendall(message)
+            send(self._daemon, messages)
+        except Unavailable as error:
+            self._fail(error)
         except OSError:
-            return False
-        return True
+            self._recover()
+        self._check_at = self._check_at or time.monotonic() + PATIENCE_SECONDS
+
+    def _fail(self, error: Exception) -> None:
+        """Answers every waiting request with the error. The next request tries again."""
+        self._hang_up()
+        os.write(2, f"llmcache: {error}\n".encode(errors="replace"))
+        self._refuse(self._catch_up().give_up(str(error), attempts=0))
 
     def _hang_up(self) -> None:
         if self._daemon:
             self._daemon.close()
-        self._daemon, self._from_daemon = None, Framing(self._role)
+        self._daemon, self._from_daemon, self._check_at = None, Framing(self._role), None
 
     def _refuse(self, errors: list[bytes]) -> None:
         for body in errors:

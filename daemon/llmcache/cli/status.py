@@ -1,11 +1,18 @@
+from __future__ import annotations
+
 import argparse
 import os
 
 from llmcache.cli.client import add_json_option, print_result
+from llmcache.errors import StoreError
 from llmcache.integrations.claude_code import check_setup
 from llmcache_protocol.control import request
 from llmcache_protocol.endpoint import connect_if_running, socket_path
 from llmcache_protocol.hello import encode_hello
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,10 +24,26 @@ def run(arguments: argparse.Namespace) -> None:
     if connection := connect_if_running(socket_path(), encode_hello("control", os.getcwd())):
         result = request(connection, "status", {}, data=True)
     else:
-        from llmcache.config import load_config
-
-        load_config()
-        result = {"text": "Daemon: not running. It starts when it is needed.", "data": {"running": False}}
+        result = _status_without_daemon()
     setup = check_setup(os.getcwd())
     text = "\n".join([result["text"], *setup])
     print_result({"text": text, "data": result["data"] | {"claude_code": setup}}, arguments)
+
+
+def _status_without_daemon() -> dict[str, Any]:
+    from llmcache.config import load_config
+    from llmcache.summaries.ledger import Ledger, reservation_notice
+    from llmcache_protocol.liveness import require_awake, unreachable_daemons
+
+    load_config()
+    for pid in unreachable_daemons():
+        require_awake(pid)
+    lines, summaries = ["Daemon: not running. It starts when it is needed."], {}
+    try:
+        today = Ledger().today()
+        summaries = {"spent": today.dollars, "reserved": today.reserved}
+        if today.reserved:
+            lines.append(f"Summaries: {reservation_notice(today.reserved)}")
+    except StoreError as error:
+        lines.append(f"Summaries: {error}")
+    return {"text": "\n".join(lines), "data": {"running": False, "summaries": summaries}}

@@ -1,12 +1,18 @@
+import _socket
 import argparse
-from contextlib import suppress
+import json
+import os
+import signal
+import sys
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 from llmcache.errors import LlmcacheError
-from llmcache_protocol.endpoint import connect_if_running, state_folder
+from llmcache.phrases import counted
+from llmcache_protocol import liveness
+from llmcache_protocol.endpoint import connect_if_running, peer_process, state_folder
 from llmcache_protocol.hello import encode_hello
-
-STOP_SECONDS = 15
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,14 +21,73 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Stops the daemons of other builds too, such as one left by an upgrade."""
-    stopped = 0
-    for path in Path(state_folder(), "run").glob("*.sock"):
-        if connection := connect_if_running(str(path), encode_hello("control", "/") + b'{"method":"stop"}\n'):
-            connection.settimeout(STOP_SECONDS)
-            try:
-                with suppress(ConnectionError):
-                    connection.recv(1)  # returns when the process is gone
-            except TimeoutError:
-                raise LlmcacheError("The daemon does not answer. Its log names its pid; kill that.") from None
-            stopped += 1
-    print("Stopped the daemon." if stopped else "The daemon is not running.")
+    folder, stop = Path(state_folder(), "run"), encode_hello("control", "/") + b'{"method":"stop"}\n'
+    # All are told before any is waited for, because one may be waiting for a lock that another holds.
+    stopping = []
+    for path in list(folder.glob("*.sock")):
+        if connection := connect_if_running(str(path), stop):
+            with suppress(OSError):  # it has gone already
+                _signal(pid := peer_process(connection), signal.SIGCONT)
+                stopping.append((connection, pid))
+    for connection, pid in stopping:
+        with closing(connection):
+            _await_exit(connection, pid)
+    # After a stop, a daemon that does not listen yet is a successor, which a client has started.
+    unreachable = [] if stopping else liveness.unreachable_daemons()
+    for pid in unreachable:
+        _terminate(pid)
+    print("Stopped the daemon." if stopping or unreachable else "The daemon is not running.")
+
+
+def _await_exit(connection: _socket.socket, pid: int) -> None:
+    """Waits for as long as the daemon reports on its paid calls, and kills one that falls silent."""
+    connection.settimeout(liveness.STUCK_SECONDS)
+    pending, has_explained = b"", False
+    try:
+        while data := connection.recv(4096):  # the connection ends when the process does
+            *lines, pending = (pending + data).split(b"\n")
+            if lines and not has_explained and (calls := json.loads(lines[-1])["event"]["paid_calls"]):
+                has_explained = True
+                _say(
+                    f"Waiting for {counted(calls, 'paid call')} to the model, so that nothing is bought "
+                    "twice. If you press Ctrl-C, the daemon finishes by itself."
+                )
+    except TimeoutError:
+        _kill(pid)
+    except ConnectionError:
+        pass
+
+
+def _terminate(pid: int) -> None:
+    """Ends a daemon that has no socket."""
+    _signal(pid, signal.SIGTERM)
+    _signal(pid, signal.SIGCONT)
+    if not _exits(pid):
+        _kill(pid)
+
+
+def _kill(pid: int) -> None:
+    if not liveness.is_daemon(pid):
+        raise LlmcacheError("The daemon is stuck, and runs in another container. Run `llmcache stop` there.")
+    _signal(pid, signal.SIGKILL)
+    if not _exits(pid):
+        raise LlmcacheError(f"The daemon (pid {pid}) is stuck and cannot be killed. Check its disks.")
+    _say(f"Killed pid {pid}, which had answered nothing for {liveness.STUCK_SECONDS} s.")
+
+
+def _exits(pid: int) -> bool:
+    deadline = time.monotonic() + liveness.STUCK_SECONDS
+    while (is_alive := liveness.is_daemon(pid)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return not is_alive
+
+
+def _signal(pid: int, number: int) -> None:
+    """Signals the process group of a daemon and its workers. One in another container has the id 0."""
+    with suppress(PermissionError, ProcessLookupError):
+        if pid > 0:
+            os.killpg(os.getpgid(pid), number)
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

@@ -7,30 +7,34 @@ import sys
 from subprocess import DEVNULL
 
 from llmcache.workers.launch import INDEXER
-from llmcache_protocol.endpoint import socket_path
+from llmcache_protocol.endpoint import Unavailable, socket_path
+from llmcache_protocol.liveness import lock_path, sign_lock, unreachable_daemons
 
 
 def main() -> None:
     os.closerange(3, 4096)
     os.umask(0o077)
-    # Out of the client's session and process tree, so that ending the client does not end us.
+    # Out of the client's session, so that ending the client does not end us.
     os.setsid()
-    if os.fork():
-        os._exit(0)
     path = socket_path()
     try:
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         os.chmod(os.path.dirname(path), 0o700)
         os.chdir("/")
-        lock = os.open(f"{path.removesuffix('.sock')}.lock", os.O_RDWR | os.O_CREAT)
-        # Held for life, and so released by any death: it alone decides who binds.
+        lock = os.open(lock_path(path), os.O_RDWR | os.O_CREAT)
+        # Released by any death: it alone decides who binds.
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        sign_lock(lock)
+        # This raises if another build runs on another host, with which LMDB cannot share the stores.
+        unreachable_daemons(but=path)
     except BlockingIOError:
         return
     except OSError as error:
         sys.exit(
             f"Cannot use the state folder: {error}. Set LLMCACHE_HOME to a folder that you can write to."
         )
+    except Unavailable as error:
+        sys.exit(str(error))
 
     # The index is many small objects and few cycles; looking for those often would only make pauses.
     gc.set_threshold(50_000, 20, 100)
@@ -38,7 +42,7 @@ def main() -> None:
     indexer = INDEXER.launch(stderr=DEVNULL)
     from llmcache.server.daemon import run
 
-    run(path, indexer)
+    run(path, lock, indexer)
 
 
 main()

@@ -14,6 +14,7 @@ from llmcache.engine.commands.stats import stats
 from llmcache.engine.commands.status import status
 from llmcache.engine.commands.summaries import index_and_summarise, turn_off, turn_on
 from llmcache.engine.core import Engine, Session
+from llmcache.engine.summaries.lookup import paid_calls_in_flight
 from llmcache.engine.summaries.team import join_team, leave_team, push_to_team, team_status
 from llmcache.errors import LlmcacheError
 from llmcache.server.calls import EngineFunction, call
@@ -26,6 +27,9 @@ COMMANDS: tuple[EngineFunction, ...] = (
     *(join_team, leave_team, push_to_team, team_status),
 )
 METHODS = {function.__name__: function for function in (*COMMANDS, *(tool.function for tool in TOOLS))}
+
+awaiting_exit: set[asyncio.StreamWriter] = set()
+"""The connections that have asked the daemon to stop."""
 
 
 async def serve(
@@ -41,8 +45,14 @@ async def serve(
         return send("error", 'A request is one line: {"method": "...", "params": {...}}')
     if request.method == "stop":
         os.kill(os.getpid(), signal.SIGTERM)
-        await reader.read()  # the connection ends when the process does
+        awaiting_exit.add(writer)
+        while not writer.is_closing():  # the connection ends when the process does
+            send("event", {"paid_calls": paid_calls_in_flight(engine)})
+            await asyncio.sleep(1)
+        awaiting_exit.remove(writer)
         return None
+    if request.method == "ping":
+        return send("result", {"text": "", "data": None})
     if request.method not in METHODS:
         return send("error", f"The daemon has no method {request.method[:80]}.")
 

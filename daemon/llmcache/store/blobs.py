@@ -28,12 +28,11 @@ class Store:
     """A damaged value is a miss. Kinds are lower-case words."""
 
     def __init__(self, folder: Path, *, durable: bool) -> None:
-        self.database = Database(folder, durable=durable)
+        self.database = Database(folder, durable=durable, may_fork=False)
         self._used: set[bytes] = set()
         stored = self.database.get(_FORMAT_KEY)
         if stored is None:
-            with self.database.write() as transaction:
-                transaction.put(_FORMAT_KEY, b"%d" % FORMAT)
+            self._write_format()
         elif stored.isdigit() and int(stored) > FORMAT:
             self.database.close()
             raise StoreError(f"{folder} was written by a newer llmcache. Upgrade this one.")
@@ -70,6 +69,14 @@ class Store:
                 transaction.delete(_address(kind, key))
                 transaction.delete(_LAST_USE + _address(kind, key))
 
+    def clear(self, *, but: str) -> bool:
+        """Deletes all kinds but one, even on a full disk, unless another process has the store open."""
+        kept = self.items(but)
+        if is_cleared := self.database.clear():
+            self._write_format()
+            self.put_many((but, key, value) for key, value in kept)
+        return is_cleared
+
     def items(self, kind: str, prefix: bytes = b"") -> list[tuple[bytes, bytes]]:
         """In key order. Listing does not count as use."""
         with self.database.read() as transaction:
@@ -100,6 +107,11 @@ class Store:
     def close(self) -> None:
         self.record_use()
         self.database.close()
+
+    def _write_format(self) -> None:
+        # On a full disk the store must open all the same, so that `gc` can run.
+        with suppress(StoreError), self.database.write() as transaction:
+            transaction.put(_FORMAT_KEY, b"%d" % FORMAT)
 
 
 def _address(kind: str, key: bytes) -> bytes:

@@ -3,10 +3,11 @@
 import asyncio
 import random
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from llmcache.errors import LlmcacheError
+from llmcache.errors import LlmcacheError, StoreError
 from llmcache.model import Summaries
 from llmcache.summaries.consent import Terms
 from llmcache.summaries.ledger import CapReached, Day, Ledger, Reservation, charged_price
@@ -51,11 +52,11 @@ class Caller:
         self._workers: dict[Provider, Worker] = {}
         self._reserving = asyncio.Lock()
         self._unsettled: set[asyncio.Future[None]] = set()
-        self._is_closed = False
+        self._closed = asyncio.Event()
 
     def close(self) -> None:
         """Lets the calls in flight finish, and refuses any other."""
-        self._is_closed = True
+        self._closed.set()
 
     async def ask(self, request: Request, permission: Callable[[], Terms], bill: Day) -> Summaries:
         """`permission` is asked before each attempt, and may raise. The cost is added to `bill`."""
@@ -63,7 +64,9 @@ class Caller:
             outcome = await self._attempt(request, permission, bill)
             if outcome.kind != "busy" or attempt == ATTEMPTS or outcome.retry_after > LONGEST_RETRY_SECONDS:
                 break
-            await asyncio.sleep(outcome.retry_after or attempt * random.uniform(0.5, 1))
+            pause = outcome.retry_after or attempt * random.uniform(0.5, 1)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closed.wait(), pause)
         if outcome.summaries:
             return outcome.summaries
         if outcome.kind in ("too long", "unusable"):
@@ -91,7 +94,9 @@ class Caller:
             bill.dollars += cost.dollars
             bill.calls += 1
             try:
-                await asyncio.to_thread(self._ledger.settle, reservation, cost)
+                # The reply is paid for, so it is kept. The reservation, which covers its cost, stays.
+                with suppress(StoreError):
+                    await asyncio.to_thread(self._ledger.settle, reservation, cost)
             finally:
                 self._unsettled.remove(settled)
                 settled.set_result(None)
@@ -101,7 +106,7 @@ class Caller:
         most_input = len((SYSTEM + request.text).encode(errors="replace")) + OVERHEAD_TOKENS
         async with self._reserving:
             while True:
-                if self._is_closed:
+                if self._closed.is_set():
                     raise LlmcacheError("The daemon is stopping. Run the command again.")
                 terms, unsettled = permission(), set(self._unsettled)
                 worst = charged_price(terms.model).dollars(most_input, request.max_tokens)

@@ -56,8 +56,9 @@ class Ledger:
             day = content.days.setdefault(date := _date(), Day())
             if (taken := day.dollars + day.reserved) + amount > cap:
                 raise CapReached(
-                    f"The daily cap of {money(cap)} is reached: {money(taken)} is spent, and a call may cost "
-                    f"{money(amount)}. Wait until tomorrow, or run `llmcache summaries on --budget DOLLARS`."
+                    f"The daily cap of {money(cap)} is reached: {money(taken)} is spent or reserved, and a "
+                    f"call may cost {money(amount)}. "
+                    "Wait until tomorrow, or run `llmcache summaries on --budget DOLLARS`."
                 )
             day.reserved += amount
         return Reservation(date, amount)
@@ -71,6 +72,13 @@ class Ledger:
             day = content.days.setdefault(date or _date(), Day())
             for name in Day.__struct_fields__:
                 setattr(day, name, max(0, round(getattr(day, name) + getattr(more, name), 9)))
+
+
+def reservation_notice(dollars: float) -> str:
+    return (
+        f"{money(dollars)} of today's cap is reserved for calls that are in flight, "
+        "or that a killed daemon left and that may have been billed."
+    )
 
 
 def charged_price(model: str) -> Price:

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import sys
 import threading
 from collections.abc import Callable
@@ -16,6 +17,9 @@ def serve_calls(*functions: Callable[..., object], concurrent: bool = False) -> 
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that no library's print can break a frame
     writing = threading.Lock()
+    if concurrent:
+        # A logout signals every process, and the daemon stays for the paid calls here. It then hangs up.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
     def answer(number: int, function: str, arguments: tuple[object, ...]) -> None:
         try:

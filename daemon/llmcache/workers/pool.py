@@ -3,6 +3,8 @@
 import asyncio
 import itertools
 import pickle
+import signal
+import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -11,7 +13,11 @@ from llmcache.errors import LlmcacheError
 from llmcache.tasks import detached
 from llmcache.workers.launch import Launched, Program
 
+# Workers are sent SIGCONT this often while a call is unanswered. It does nothing to one that is just slow.
+RESUME_SECONDS = 10
+
 _Reply = asyncio.Future[tuple[Any, Exception | None]]
+_processes: set[subprocess.Popen[bytes]] = set()
 
 
 class WorkerDied(LlmcacheError):
@@ -63,27 +69,37 @@ class _Run:
         self._idle_seconds = idle_seconds
         self._numbers = itertools.count()
         self._calls: dict[int, _Reply] = {}
-        self._idle_timer = asyncio.get_running_loop().call_later(idle_seconds, self._end)
+        self._timer = asyncio.get_running_loop().call_later(idle_seconds, self._end)
         self._input: asyncio.StreamWriter | None = None
         self._unsent: list[bytes] = []
         detached(self._live(launch))
 
     def send(self, function: str, arguments: tuple[object, ...]) -> _Reply:
+        if not self._calls:
+            self._set_timer(RESUME_SECONDS, self._resume_while_busy)
         number = next(self._numbers)
         reply = self._calls[number] = asyncio.get_running_loop().create_future()
         self._unsent.append(pickle.dumps((number, function, arguments)))
-        self._idle_timer.cancel()
         self._flush()
         return reply
 
     def restart_idle_time(self) -> None:
         if not self._calls:
-            self._idle_timer.cancel()
-            self._idle_timer = asyncio.get_running_loop().call_later(self._idle_seconds, self._end)
+            self._set_timer(self._idle_seconds, self._end)
+
+    def _set_timer(self, seconds: float, action: Callable[[], None]) -> None:
+        self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(seconds, action)
+
+    def _resume_while_busy(self) -> None:
+        # All of them, since whatever suspended one has probably suspended the rest.
+        for process in _processes:
+            process.send_signal(signal.SIGCONT)
+        self._set_timer(RESUME_SECONDS, self._resume_while_busy)
 
     def _end(self) -> None:
         self.ending = True
-        self._idle_timer.cancel()
+        self._timer.cancel()
         self._flush()
 
     def _flush(self) -> None:
@@ -96,6 +112,7 @@ class _Run:
         status = 1
         try:
             process, channel = launch()
+            _processes.add(process)
             output, self._input = await asyncio.open_unix_connection(sock=channel, limit=1 << 22)
             self._flush()
             with suppress(asyncio.IncompleteReadError, ConnectionError):
@@ -105,6 +122,8 @@ class _Run:
                     self._calls.pop(number).set_result((result, error))
                     self.restart_idle_time()
             self._end()
+            _processes.remove(process)
+            process.send_signal(signal.SIGCONT)  # a suspended one would never see the hang-up
             status = await asyncio.to_thread(process.wait)
         finally:
             self._end()

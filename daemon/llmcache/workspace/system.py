@@ -4,12 +4,13 @@ import gc
 import math
 import os
 import resource
-import socket
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from llmcache_protocol.endpoint import peer_process as peer_process
 
 if TYPE_CHECKING:
     from watchdog.observers.api import EventEmitter
@@ -27,13 +28,6 @@ def emitter_class() -> "type[EventEmitter]":
     from llmcache.workspace.inotify import ChosenFolders
 
     return ChosenFolders
-
-
-def peer_process(connection: socket.socket) -> int:
-    """The id of the process at the other end of a Unix socket."""
-    if sys.platform == "darwin":
-        return connection.getsockopt(0, 2)  # SOL_LOCAL, LOCAL_PEERPID
-    return int.from_bytes(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)[:4], sys.byteorder)
 
 
 def usable_cores() -> int:

@@ -1,28 +1,40 @@
 """Removing what has gone unused, and keeping the free index under its size limit."""
 
 import asyncio
-import hashlib
 import logging
 import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from llmcache.config import Amount
+from llmcache.engine.commands.known_workspaces import (
+    PREFIX_BYTES,
+    KnownWorkspaces,
+    SummaryUsage,
+    summaries_by_path,
+)
 from llmcache.engine.core import Engine, Part, Reply, Session
-from llmcache.engine.index import WorkspaceIndex
+from llmcache.engine.index import SETTLE_SECONDS, WorkspaceIndex
 from llmcache.engine.parsing import OUTLINE, TERMS, USES
 from llmcache.engine.queries.answers import KIND as ANSWER
 from llmcache.engine.savings import CONVERSATION
-from llmcache.engine.summaries.library import KEYS, Library
-from llmcache.errors import LlmcacheError, StoreError
+from llmcache.engine.summaries.library import KEYS, Catalogue, Library
+from llmcache.errors import LlmcacheError, NotFound, StoreError
 from llmcache.store.blobs import Store, Usage
 from llmcache.summaries.shelf import SUMMARY
+from llmcache.tasks import Chore
+from llmcache.workspace.roots import folders_above
 
-WORKSPACE = "workspace"
 INDEX_KINDS = (OUTLINE, TERMS, USES, KEYS, CONVERSATION)
 # Trimming goes well below the limit, so that it is not needed again at once.
 TRIMMED_SHARE = 0.7
+# A folder that is gone may have been moved, or be on a disk that is unplugged. Its summaries stay this long.
+MISSING_SECONDS = 30 * 86_400
+# While summaries keep arriving, which files use them is written down this often.
+RECORD_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +44,34 @@ class Collector(Part):
         super().__init__(engine)
         self._trimmed_to = self._kept = 0
         self._trimming: asyncio.Future[None] | None = None
+        self.known = KnownWorkspaces(engine.data_store)
+        self._library = engine.part(Library)
+        self._recorded: WeakKeyDictionary[WorkspaceIndex, object] = WeakKeyDictionary()
+        self._recording = Chore(self._record_while_changing)
+        self._library.listeners.append(lambda _: self._recording.start())
 
     def files_changed(self, index: WorkspaceIndex, paths: list[str]) -> None:
         if not index.complete:
-            asyncio.get_running_loop().run_in_executor(None, self._remember, index.workspace.root)
+            asyncio.get_running_loop().run_in_executor(None, self.known.add, index.workspace.root)
+            self._recording.start()
+
+    async def finish(self) -> None:
+        with suppress(LlmcacheError):
+            await self.record_usage()
+
+    async def record_usage(self) -> bool:
+        """Writes down which summaries the open workspaces use, and says whether any had changed."""
+        revision, has_changed = self._library.shelf.revision(), False
+        for root, index in list(self.engine.indexes.items()):
+            state = (index.version, revision)
+            if revision and index.complete and self._recorded.get(index) != state:
+                catalogue = await self._library.catalogue(index)
+                await asyncio.to_thread(self._add_usage, root, catalogue)
+                self._recorded[index], has_changed = state, True
+        return has_changed
 
     def tidy(self) -> None:
+        self._recording.start()
         size, indexes = self.engine.index_store.database.size(), self.engine.indexes.values()
         if size > self.engine.config.index_megabytes * 1e6 and not self.is_busy():
             in_use = {file.key for index in indexes for file in index.files.values()}
@@ -49,11 +83,16 @@ class Collector(Part):
     def is_busy(self) -> bool:
         return bool(self._trimming and not self._trimming.done())
 
-    def _remember(self, root: str) -> None:
-        key = hashlib.sha256(os.fsencode(root)).digest()
-        with suppress(StoreError):
-            if not self.engine.data_store.get(WORKSPACE, key):
-                self.engine.data_store.put(WORKSPACE, key, os.fsencode(root))
+    async def _record_while_changing(self) -> None:
+        # The pause lets whoever is waiting for the summaries, or for the index, go first.
+        await asyncio.sleep(SETTLE_SECONDS)
+        while await self.record_usage():
+            await asyncio.sleep(RECORD_SECONDS)
+
+    def _add_usage(self, root: str, catalogue: Catalogue) -> None:
+        """Only adds, because a file that has left the index may merely be unreadable."""
+        usage = self.known.usage(root)
+        self.known.record(root, SummaryUsage(usage.by_path | summaries_by_path(catalogue), usage.is_whole))
 
     def _trim(self, in_use: set[bytes]) -> None:
         store = self.engine.index_store
@@ -73,62 +112,164 @@ class Collector(Part):
         self._trimmed_to, self._kept = store.database.size(), len(in_use)
 
 
+@dataclass
+class _InUse:
+    """What the known workspaces use."""
+
+    index_keys: set[bytes] = field(default_factory=set)
+    summary_prefixes: set[bytes] = field(default_factory=set)
+    is_whole: bool = True
+    """False if some workspace may use any summary."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """For each place that could not be read: why, and what follows from that."""
+    forgotten: list[str] = field(default_factory=list)
+
+
 async def gc(session: Session, *, max_age_seconds: Amount, dry_run: bool = False) -> Reply:
-    engine, library = session.engine, session.engine.part(Library)
-    index_store, data_store = engine.index_store, engine.data_store
-    long_ago, kept = time.time() - max_age_seconds, await _keys_in_use(engine)
+    engine, known = session.engine, session.engine.part(Collector).known
+    index_store, data_store, shelf = engine.index_store, engine.data_store, engine.part(Library).shelf
+    long_ago, before = time.time() - max_age_seconds, _size(engine)
+    in_use = await _survey(engine, dry_run)
 
-    def unused(store: Store, *kinds: str) -> list[tuple[str, Usage]]:
-        entries = ((kind, usage) for kind in kinds for usage in store.usage(kind))
-        return [
-            (kind, usage) for kind, usage in entries if usage.last_used <= long_ago and usage.key not in kept
-        ]
+    def old(store: Store, *kinds: str) -> list[tuple[str, Usage]]:
+        return [(kind, usage) for kind in kinds for usage in store.usage(kind) if usage.last_used <= long_ago]
 
-    def sweep() -> Reply:
-        before = index_store.database.size() + data_store.database.size()
-        free, summaries = unused(index_store, *INDEX_KINDS), unused(data_store, SUMMARY)
-        answers = unused(data_store, ANSWER)
-        counts = {"summaries": len(summaries), "answers": len(answers), "index entries": len(free)}
-        size = sum(usage.size for _, usage in free + summaries + answers)
-        what = f"{'; '.join(f'{name}: {count:,}' for name, count in counts.items())} ({size / 1e6:.1f} MB)"
-        data = {name.replace(" ", "_"): count for name, count in counts.items()} | {"bytes": size}
-        if dry_run:
-            return Reply(f"Would remove {what}.", data)
+    def unused() -> tuple[list[tuple[str, Usage]], ...]:
+        summaries = old(data_store, SUMMARY) if in_use.is_whole else []
+        return (
+            [entry for entry in old(index_store, *INDEX_KINDS) if entry[1].key not in in_use.index_keys],
+            [entry for entry in summaries if entry[1].key[:PREFIX_BYTES] not in in_use.summary_prefixes],
+            old(data_store, ANSWER),
+        )
+
+    def sweep_index() -> bool:
         _delete(index_store, free)
-        _delete(data_store, answers + unused(data_store, WORKSPACE))
+        return index_store.database.compact()
+
+    def sweep_data() -> bool:
+        _delete(data_store, answers)
         if summaries:
-            library.shelf.delete([usage.key for _, usage in summaries])
-        is_compact = all([index_store.database.compact(), data_store.database.compact()])
-        after = index_store.database.size() + data_store.database.size()
-        text = f"Removed {what}. The store went from {before / 1e6:.1f} MB to {after / 1e6:.1f} MB."
-        if not is_compact:
-            text += "\nAnother llmcache has it open. Stop that one and run this again to free the space."
-        return Reply(text, data | {"store_bytes": after})
+            shelf.delete([usage.key for _, usage in summaries])
+        known.forget(in_use.forgotten)
+        return data_store.database.compact()
 
-    return await asyncio.to_thread(sweep)
+    free, summaries, answers = await asyncio.to_thread(unused)
+    counts = {"summaries": len(summaries), "answers": len(answers), "index entries": len(free)}
+    size = sum(usage.size for _, usage in free + summaries + answers)
+    what = f"{'; '.join(f'{name}: {count:,}' for name, count in counts.items())} ({size / 1e6:.1f} MB)"
+    data: dict[str, object] = {name.replace(" ", "_"): count for name, count in counts.items()}
+    data |= {"bytes": size, "skipped": in_use.skipped}
+    notices = [f"Skipped {place}: {reason}" for place, reason in in_use.skipped.items()]
+    if dry_run:
+        return Reply("\n".join([f"Would remove {what}.", *notices]), data)
+    try:
+        is_compact = all([await asyncio.to_thread(sweep) for sweep in (sweep_index, sweep_data)])
+    except StoreError as error:
+        # Even deleting a value takes space.
+        await _empty_index(engine, error)
+        notices.append(
+            "There was no room to work in, so the index was emptied. It is rebuilt as it is needed."
+        )
+        is_compact = await asyncio.to_thread(sweep_data)
+    if not is_compact:
+        notices.append(
+            "Another llmcache has the store open. Stop that one and run this again to free the space."
+        )
+    text = f"Removed {what}. The store went from {before / 1e6:.1f} MB to {_size(engine) / 1e6:.1f} MB."
+    return Reply("\n".join([text, *notices]), data | {"store_bytes": _size(engine)})
 
 
-async def _keys_in_use(engine: Engine) -> set[bytes]:
-    """By the files that each known workspace holds now."""
-    known = {os.fsdecode(root): key for key, root in engine.data_store.items(WORKSPACE)}
-    kept: set[bytes] = set()
-    for root in filter(os.path.isdir, {*known, *engine.indexes}):
-        index = engine.acquire(root)
+async def _survey(engine: Engine, dry_run: bool) -> _InUse:
+    """Reads each known workspace. For what cannot be read, it goes by the record."""
+    collector, in_use = engine.part(Collector), _InUse()
+    await collector.record_usage()
+    open_roots = [root for root, index in engine.indexes.items() if index.workspace.crawlable]
+    for root in sorted({*collector.known.roots(), *open_roots}):
+        usage = collector.known.usage(root)
         try:
-            if index.workspace.crawlable:
-                await index.refresh()
-                catalogue = await engine.part(Library).catalogue(index)
-                kept.update([known.get(root, b"")], (file.key for file in index.files.values()))
-                kept.update(catalogue.folder_recipe(folder)[0] for folder in catalogue.folders())
-                for version in catalogue.versions.values():
-                    kept.update(version.keys.shown(), [version.keys.remainder])
-        except LlmcacheError as error:
-            raise LlmcacheError(
-                f"Nothing was removed, because what {root} uses is not known. {error}"
-            ) from None
-        finally:
-            engine.release(root)
-    return kept
+            usage = await _read_workspace(engine, root, usage, in_use)
+        except NotFound as error:
+            usage.missing_since = usage.missing_since or time.time()
+            until = usage.missing_since + MISSING_SECONDS
+            if until < time.time() or (usage.is_whole and not usage.by_path):
+                in_use.skipped[root] = f"{error}, so it is forgotten."
+                in_use.forgotten.append(root)
+                continue
+            in_use.skipped[root] = (
+                f"{error}. {_kept(usage)} until {time.strftime('%F', time.localtime(until))}."
+            )
+        except (LlmcacheError, OSError) as error:
+            in_use.skipped[root] = f"{str(error).splitlines()[0].rstrip('.')}. {_kept(usage)}."
+        in_use.summary_prefixes |= usage.prefixes()
+        in_use.is_whole &= usage.is_whole
+        if not dry_run:
+            await asyncio.to_thread(collector.known.record, root, usage)
+    return in_use
+
+
+async def _read_workspace(engine: Engine, root: str, earlier: SummaryUsage, in_use: _InUse) -> SummaryUsage:
+    """Finds which summaries a workspace uses, and adds its index keys and its gaps to `in_use`."""
+    if await asyncio.to_thread(_is_gone, root):
+        raise NotFound("it is no longer there")
+    # One that is not open is closed again at once, or it would go on filling the index that is being freed.
+    is_open = root in engine.indexes
+    index = engine.acquire(root)
+    try:
+        await index.refresh()
+        catalogue = await engine.part(Library).catalogue(index)
+        by_path = await asyncio.to_thread(summaries_by_path, catalogue)
+    finally:
+        engine.release(root)
+        if not is_open:
+            _close_if_unused(engine, root)
+    in_use.index_keys.update(file.key for file in index.files.values())
+    usage, skipped = SummaryUsage(by_path, is_whole=True), dict(index.skipped)
+    gaps = set()
+    for encoded, prefixes in earlier.by_path.items():
+        path = os.fsdecode(encoded)
+        if holders := skipped.keys() & {path, *folders_above(path)}:
+            usage.by_path[encoded] = prefixes
+            gaps |= holders
+    if not earlier.is_whole:
+        unreadable = {path for path in skipped if _is_unreadable(os.path.join(root, path))}
+        usage.is_whole, gaps = not unreadable, gaps | unreadable
+    in_use.skipped |= {os.path.join(root, path): f"{skipped[path]}. {_kept(usage)}." for path in sorted(gaps)}
+    return usage
+
+
+def _is_gone(root: str) -> bool:
+    try:
+        return not os.listdir(root)  # a disk that is not mounted leaves an empty folder
+    except (FileNotFoundError, NotADirectoryError):
+        return True
+
+
+def _is_unreadable(path: str) -> bool:
+    return not os.path.islink(path) and not os.access(path, os.R_OK)
+
+
+def _kept(usage: SummaryUsage) -> str:
+    return "Its summaries are kept" if usage.is_whole else "It may use any summary, so all are kept"
+
+
+async def _empty_index(engine: Engine, cause: StoreError) -> None:
+    """Deletes all that can be rebuilt from the files."""
+    for root in list(engine.indexes):
+        _close_if_unused(engine, root)
+    if not await asyncio.to_thread(engine.index_store.clear, but=CONVERSATION):
+        raise StoreError(f"{cause} Another llmcache has it open. Run `llmcache stop`, and then this again.")
+    for index in engine.indexes.values():
+        for path in list(index.files):
+            index.outline(path)  # finds it lost, so that the next query makes it again
+
+
+def _close_if_unused(engine: Engine, root: str) -> None:
+    if root in engine.indexes and not engine.clients[root] and root not in engine.pinned:
+        engine.indexes.pop(root).close()
+
+
+def _size(engine: Engine) -> int:
+    return engine.index_store.database.size() + engine.data_store.database.size()
 
 
 def _delete(store: Store, entries: Iterable[tuple[str, Usage]]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from llmcache.engine.core import Reply, Session
+from llmcache.engine.core import Engine, Reply, Session
 from llmcache.engine.links.graph import links_of
 from llmcache.engine.outline_text import NO_SUMMARIES, file_heading
 from llmcache.engine.parsing import Parsed
@@ -17,6 +17,7 @@ from llmcache.errors import LlmcacheError
 from llmcache.model import Summaries
 from llmcache.prices import money
 from llmcache.summaries.consent import EVERYWHERE
+from llmcache.summaries.ledger import reservation_notice
 from llmcache.tasks import detached
 from llmcache.workspace.roots import is_in_folder
 
@@ -28,6 +29,7 @@ class SummaryState:
     cap: float = 0
     waiting: int = 0
     trouble: str = ""
+    reserved: float = 0
 
 
 def cached_summaries(session: Session, parsed: Parsed, *, hit: bool = False) -> Summaries:
@@ -106,7 +108,11 @@ def summary_state(session: Session) -> SummaryState:
         return SummaryState(trouble=str(error))
     is_on, cap = consent.reaches(session.root), consent.daily_cap(session.engine.config)
     waiting = len(writer.jobs) + len(writer.changed)
-    return SummaryState(is_on, today.dollars, cap, waiting, writer.trouble if is_on else "")
+    return SummaryState(is_on, today.dollars, cap, waiting, writer.trouble if is_on else "", today.reserved)
+
+
+def paid_calls_in_flight(engine: Engine) -> int:
+    return len(engine.part(Writer).jobs)
 
 
 async def summaries_status(session: Session) -> Reply:
@@ -114,6 +120,8 @@ async def summaries_status(session: Session) -> Reply:
     folders = {} if state.trouble and not state.on else writer.consent.get().folders
     spend = f"{money(state.spent)} of {money(state.cap)} spent today"
     lines = [f"Summaries: {spend}" if any(folders.values()) else "Summaries: off (`llmcache summaries on`)"]
+    if state.reserved:
+        lines.append(f"  {reservation_notice(state.reserved)}")
     for folder in folders:
         terms = writer.consent.get().terms(folder, session.engine.config)
         how = f"on, with {terms.model} at {terms.provider.endpoint}" if terms else "off"
