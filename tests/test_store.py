@@ -100,7 +100,11 @@ def test_the_rest_go_on_without_the_lock_of_a_writer_that_was_killed(tmp_path):
             assert store.get("word", b"a") == expected
             expected += b"!"
             store.put("word", b"a", expected)
+        with start_writer() as victim:
+            victim.communicate(b"die\n")
         assert add(survivor) == expected + b"+"
+    assert store.database.compact()
+    assert store.get("word", b"a") == expected + b"+"
     store.close()
 
 

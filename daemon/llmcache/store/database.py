@@ -103,6 +103,8 @@ class Database:
         """Gives free pages back to the file system, unless another process has the folder open."""
         with self._writing, self._explained(), self._alone() as alone:
             if alone:
+                with self._reading:
+                    self._reopen()  # a process that has since left may have moved the data
                 with self._copy() as copy, self._reading:
                     copy.replace(self._file)
                     self._reopen()
