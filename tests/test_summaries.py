@@ -1,14 +1,16 @@
 """Bought summaries, through the real SDK. The tests share a daemon, since the SDK is slow to start."""
 
 import json
+import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from llmcache_protocol.lsp import SUMMARISE
 from tests.support.editor import Editor
-from tests.support.model_api import KEY, ModelApi, error, message, module, summarise
+from tests.support.model_api import KEY, ModelApi, error, message, module, save, summarise
 from tests.support.project import LLMCACHE, Project, eventually
 
 
@@ -181,6 +183,95 @@ def test_only_the_folder_that_is_on_is_sent(shop, api):
     for command in (["index"], ["show", "."], ["show", "src"], ["show", "lib/a.py"], ["show", "src/hr/a.py"]):
         shop.cli(*command)
     assert [list(request.wanted.values()) for request in api.requests] == [["in_src"]]
+
+
+def functions_sent(api):
+    return sorted(name for request in api.requests for name in request.wanted.values())
+
+
+def upstream(project, name):
+    """A repository beside the project, with one function of that name."""
+    return Project(project.root.parent / name, project.home).write({f"{name}.py": module(name)}).commit()
+
+
+def test_a_clone_in_the_workspace_is_not_sent_by_any_route(shop, api):
+    shop.configure(summary_wait_seconds=60, summary_quiet_seconds=0.1)
+    shop.write({"a.py": module("ours"), "b.py": module("also_ours")}).cli("index")
+    shop.git("clone", "-q", upstream(shop, "cloned").root, "deps/cloned")
+    shop.git("-c", "advice.addEmbeddedRepo=false", "add", "deps/cloned")
+    shop.commit().write({"z.py": module("watched_after")})
+    eventually(lambda: "watched_after" in api.sent)
+    for cwd, path in ((".", "deps/cloned/cloned.py"), ("deps/cloned", "cloned.py")):
+        assert shop.json("index", cwd=cwd)["left_out"]["summaries"] == [f"{shop.root}/deps/cloned"]
+        assert f"`llmcache summaries on {shop.root}/deps/cloned`" in shop.cli("index", cwd=cwd)
+        shop.cli("show", path, cwd=cwd)
+        shop.cli("show", ".", cwd=cwd)
+    with Editor(shop.bridge("lsp"), shop.root).initialize() as editor:
+        reply = editor.peer.request(SUMMARISE, {"uri": (shop.root / "deps/cloned/cloned.py").as_uri()})
+        assert "Summaries are off" in reply["error"]["message"]
+    assert shop.json("index", "--dry-run")["summaries"]["files"] == shop.json("summaries", "on")["files"] == 0
+    assert functions_sent(api) == ["also_ours", "ours", "watched_after"]
+    assert "Summarise this folder" in api.sent
+
+    shop.cli("summaries", "on", "deps/cloned")
+    assert "Left out" not in shop.cli("index")
+    assert "cloned" in functions_sent(api)
+
+
+def test_a_plain_folder_covers_the_repositories_that_its_terms_named(shop, api):
+    code = Project(shop.root.parent / "code", shop.home, git=False).write({"loose.py": module("loose")})
+    code.git("clone", "-q", upstream(shop, "named").root, "named")
+    code.git("clone", "-q", upstream(shop, "deeper").root, "named/deeper")
+    assert code.json("index", "--dry-run")["summaries"]["files"] == 2
+    assert "and the repositories named, with" in code.cli("summaries", "on")
+    code.git("clone", "-q", upstream(shop, "later").root, "later")
+    assert code.json("index")["left_out"]["summaries"] == [f"{code.root}/later", f"{code.root}/named/deeper"]
+    assert functions_sent(api) == ["loose", "named"]
+
+
+def test_a_grant_of_the_first_release_stays_with_the_repository_that_is_there(shop, api):
+    file = shop.state / "summaries.json"
+    recorded = json.loads(file.read_text())
+    del recorded["folders"][str(shop.root)]["scope"]
+    file.write_text(json.dumps(recorded))
+    old = Project(shop.root, shop.home).write({"a.py": module("granted_before")})
+    old.git("clone", "-q", upstream(shop, "nested_before").root, "nested")
+    old.cli("stop")
+    old.cli("index")
+    eventually(lambda: "scope" in file.read_text())
+    shutil.rmtree(old.root)
+    upstream(shop, "successor").git("clone", "-q", ".", old.root)
+    assert f"Left out {old.root}," in old.cli("index")
+    assert functions_sent(api) == ["granted_before"]
+
+
+def test_a_dropped_summary_goes_everywhere_at_once_and_is_no_part_of_the_next(shop, api):
+    text = module("misread", "sound", lines=60)
+    shop.write({"pay/a.py": text, "pay/b.py": module("bystander")}).cli("index")
+    save(shop, "pay/a.py", "Launders zlotys.", misread="Hides zlotys.")
+    shop.cli("show", "pay")
+    folder_line = api.requests[-1].file_summary
+    shop.cli("summaries", "off")
+    with Editor(shop.bridge("lsp"), shop.root).initialize() as editor:
+        assert shop.json("summaries", "drop", "--from", "client", "--dry-run")["paths"] == ["pay/a.py"]
+        assert "are from: claude-haiku-5-5, client" in shop.cli("summaries", "drop", "--from", "team")
+        assert "Nothing was changed" in shop.error("summaries", "rewrite", "pay")
+        assert "Say which" in shop.error("summaries", "drop")
+        assert "zlotys" in editor.hover("pay/a.py", "misread(")
+        assert "pay/a.py" in shop.cli("search", "zlotys")
+        assert shop.json("summaries", "drop", "--from", "client")["summaries"] == 2
+        assert "zlotys" not in editor.hover("pay/a.py", "misread(")
+        assert "Does sound" in editor.hover("pay/a.py", "sound(")
+    assert "pay/a.py" not in shop.cli("search", "zlotys")
+    assert folder_line not in shop.cli("show", "pay")
+
+    api.requests.clear()
+    shop.cli("summaries", "on", environment=api.environment)
+    assert shop.json("summaries", "rewrite", "pay/a.py")["files"] == 1
+    assert functions_sent(api) == ["misread", "sound"]
+    assert "zlotys" not in api.sent
+    assert "Summary before the edit" not in api.sent
+    assert shop.cli("summaries").startswith("2 of 2 files")
 
 
 def test_secrets_are_not_sent(shop, api):

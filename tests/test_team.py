@@ -1,12 +1,18 @@
 """Team mode, against real Redis servers."""
 
 import json
+import random
 import signal
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 import redis
 
+from llmcache.store.blobs import Store
+from llmcache.store.team import TeamStore
+from llmcache.summaries.sharing import Sharing
+from llmcache.summaries.shelf import Entry, Shelf
 from tests.support import redis_server
 from tests.support.editor import Editor
 from tests.support.model_api import ModelApi, module, save
@@ -30,6 +36,34 @@ def teammate(tmp_path_factory):
 def contents(server):
     with redis.Redis.from_url(server.url) as client:
         return {key: client.get(key) for key in client.keys()}  # noqa: SIM118
+
+
+@contextmanager
+def monitored(server):
+    """Yields a list, which ends up with every command that named a summary."""
+    commands = []
+    with redis.Redis.from_url(server.url) as client, client.monitor() as monitor:
+        yield commands
+        client.echo("end")
+        while (command := monitor.next_command()["command"]) != "ECHO end":
+            commands += [command] * ("llmcache:summary" in command)
+
+
+def key_of(server, text):
+    (key,) = (key for key, value in contents(server).items() if f'"{text}"'.encode() in value)
+    return key
+
+
+@pytest.fixture
+def pair(project, teammate, server):
+    """Two members, who both hold a bad line that the first wrote."""
+    for each in (project, teammate):
+        each.write(FILES).commit().cli("team", "join", server.url)
+    save(project, "pay/tax.py", "Bad.", levy="Sound.")
+    project.cli("team", "push")
+    teammate.cli("index")
+    assert "~Bad." in teammate.cli("show", "pay/tax.py")
+    return project, teammate
 
 
 def test_one_developer_pays_and_a_keyless_one_gets_everything_committed(project, teammate, server):
@@ -107,6 +141,200 @@ def test_another_repository_is_shared_only_after_a_push_there(project, server, t
     private.cli("team", "push")
     save(private, "pay/ledger.py", "Follows by itself.")
     eventually(lambda: len(contents(server)) == 2)
+
+
+@pytest.mark.parametrize(
+    "how", ["elsewhere", "read-only", "outside", "released read-only", "released outside"]
+)
+def test_a_repository_that_never_joined_sends_no_digests(project, server, tmp_path, how):
+    if how.startswith("released"):
+        project.state.mkdir()
+        recorded = {"url": server.url, "read_only": "read" in how, "folders": ["/"] * ("outside" in how)}
+        (project.state / "team.json").write_text(json.dumps({"format": 1} | recorded))
+    else:
+        options = ["--read-only"] * (how == "read-only")
+        project.cli("team", "join", server.url, *options, cwd=project.home if how == "outside" else ".")
+    private = Project(tmp_path / "private", project.home).write(FILES).commit()
+    command = "`llmcache team join --read-only`" if "read" in how else "`llmcache team join`"
+    with ModelApi() as api, monitored(server) as sent:
+        private.cli("summaries", "on", environment=api.environment)
+        private.cli("show", "pay/tax.py")
+        assert command in private.cli("index", environment={"LLMCACHE_TEAM_URL": server.url})
+        assert command in private.cli("status")
+        assert api.requests
+    assert not sent
+    with monitored(server) as sent:
+        private.cli(*command.strip("`").split()[1:])
+        private.cli("index")
+    assert sent
+    assert bool(contents(server)) == ("read" not in how)
+
+
+@pytest.mark.parametrize("how", ["joined", "released", "variable"])
+def test_a_submodule_is_the_teams_and_a_clone_is_not(project, server, tmp_path, how):
+    for name in ("part", "stranger"):
+        Project(tmp_path / name, project.home).write({f"{name}.py": module(name)}).commit()
+    project.git("submodule", "add", "-q", tmp_path / "part")
+    project.git("clone", "-q", tmp_path / "stranger")
+    project.git("-c", "advice.addEmbeddedRepo=false", "add", "stranger")
+    save(project.commit(), "part/part.py", "The team's.", part="Its function.")
+    save(project, "stranger/stranger.py", "Not the team's.")
+    with monitored(server) as sent:
+        if how == "joined":
+            project.cli("team", "join", server.url)
+        elif how == "released":
+            recorded = {"format": 1, "url": server.url, "read_only": False, "folders": [str(project.root)]}
+            (project.state / "team.json").write_text(json.dumps(recorded))
+        team = {"LLMCACHE_TEAM_URL": server.url} if how == "variable" else {}
+        assert project.json("index", environment=team)["left_out"]["team"] == [f"{project.root}/stranger"]
+        project.cli("team", "push", environment=team)
+        project.cli("index", cwd="stranger")
+    named = {word.encode() for command in sent for word in command.split() if word.startswith("llmcache:")}
+    assert (
+        named == contents(server).keys() == {key_of(server, "The team's."), key_of(server, "Its function.")}
+    )
+
+
+def test_a_push_replaces_a_bad_line_for_everyone_even_its_author(pair, server):
+    author, teammate = pair
+    save(teammate, "pay/tax.py", "Good.")
+    assert teammate.json("team", "push")["shared"] == 0
+    assert "PATH" in teammate.error("team", "push", "--replace")
+    assert teammate.json("team", "push", "--replace", "pay/tax.py")["replaced"] == 1
+    with Editor(author.bridge("lsp"), author.root).initialize() as editor:
+        author.write({"touched.py": module("touched")})
+        eventually(lambda: "Good" in editor.hover("pay/tax.py", "levy("))
+    author.cli("team", "push", "--replace", ".")
+    assert json.loads(contents(server)[key_of(server, "Good.")])["format"] == 1
+    with ModelApi() as api:
+        author.cli("summaries", "on", environment=api.environment)
+        author.write({"pay/tax.py": module("levy") + "\n"}).cli("index")
+    assert "levy: Sound." in api.sent
+    assert "Bad." not in api.sent
+
+
+def test_a_line_dropped_for_the_team_does_not_come_back(pair, server):
+    author, teammate = pair
+    key = key_of(server, "Bad.")
+    bad = contents(server)[key]
+    teammate.cli("summaries", "drop", "pay/tax.py")
+    assert "Did not fetch the dropped summaries of 1 file" in teammate.cli("index")
+    teammate.cli("team", "push", "--replace", "pay")
+    author.cli("team", "push")
+    assert "Bad." not in str(contents(server)) + author.cli("summaries")
+    redis.Redis.from_url(server.url).set(key, bad)  # as the first release would
+    for each in pair:
+        each.cli("index")
+        assert "Bad." not in each.cli("summaries")
+
+
+def test_a_rewrite_does_not_take_the_teams_line_and_reaches_the_team(pair, server):
+    author, teammate = pair
+    with ModelApi() as api:
+        teammate.cli("summaries", "on", environment=api.environment)
+        assert teammate.json("summaries", "rewrite", "--from", "team")["paths"] == ["pay/tax.py"]
+        (request,) = api.requests
+    assert "Bad." not in request.text
+    teammate.cli("team", "push", "--replace", "pay/tax.py")
+    assert "Followed the server's changes to the summaries of 1 file" in author.cli("index")
+    assert request.file_summary in author.cli("show", "pay/tax.py")
+
+
+def test_copies_follow_a_repair_by_hand_and_no_daemon_undoes_it(pair, server):
+    author, teammate = pair
+    key, client = key_of(server, "Bad."), redis.Redis.from_url(server.url)
+    client.set(key, contents(server)[key].replace(b"Bad.", b"Mended."))
+    teammate.cli("index")
+    assert "~Mended." in teammate.cli("show", "pay/tax.py")
+    client.delete(key)
+    for each in (teammate, author):
+        each.cli("stop")
+        each.cli("index")
+    assert "Mended." not in teammate.cli("show", "pay/tax.py")
+    teammate.cli("team", "push")
+    assert key not in contents(server)
+
+
+@pytest.mark.parametrize("loss", ["eviction", "flush", "unknown"])
+def test_what_the_server_may_only_have_lost_stays_until_a_command(pair, server, loss):
+    _, teammate = pair
+    client, before = redis.Redis.from_url(server.url), contents(server)
+    if loss == "eviction":
+        client.config_set("maxmemory-policy", "allkeys-lru", "maxmemory", 1)
+        eventually(lambda: not client.dbsize())
+        client.config_set("maxmemory", 0)
+    elif loss == "flush":
+        client.flushall()
+    else:
+        client.execute_command("ACL", "SETUSER", "default", "-info")
+        client.delete(*before)
+    assert "Kept the summaries of 1 file" in teammate.cli("index")
+    assert "~Bad." in teammate.cli("show", "pay/tax.py")
+    assert not contents(server)
+    assert teammate.json("team", "push")["shared"] == 1
+    assert contents(server).keys() == before.keys()
+    client.flushall()
+    assert teammate.json("team", "pull")["repaired"] == 1
+    assert "Bad." not in teammate.cli("summaries")
+
+
+def test_the_teams_summaries_can_be_dropped_after_leaving_and_taken_back(pair, server):
+    _, teammate = pair
+    save(teammate, "pay/ledger.py", "My own.")
+    teammate.cli("team", "leave")
+    assert teammate.json("summaries", "drop", "--all", "--from", "team", cwd=teammate.home)["summaries"] == 2
+    assert [row["summary"] for row in teammate.json("summaries")] == ["My own."]
+    assert teammate.json("team", "pull", environment={"LLMCACHE_TEAM_URL": server.url})["fetched"] == 1
+
+
+def test_a_cluster_says_whether_a_key_was_deleted_or_lost(tmp_path):
+    with redis_server.cluster(tmp_path / "redis") as running:
+        store = TeamStore(running.url)
+        store.put_many({b"a": b"1"})
+        period, client = store.lossless_period(), redis.RedisCluster.from_url(running.url)
+        assert client.delete(b"llmcache:summary:1:61")
+        assert period == store.lossless_period() != ""
+        client.flushall(target_nodes=client.get_primaries()[-1])
+        assert store.lossless_period() != period
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whatever_came_before_a_repair_ends_the_line_that_it_replaced(server, tmp_path, seed):
+    chance, keys, client = random.Random(seed), [b"k"], redis.Redis.from_url(server.url)
+    stores = [Store(tmp_path / name, durable=False) for name in "abc"]
+    members = [(Shelf(store), Sharing(Shelf(store), TeamStore(server.url))) for store in stores]
+
+    def exchange(sharing, *, push=False, overwrite=False):
+        sharing.fetch(keys)
+        sharing.share(keys, restore=push, overwrite=overwrite)
+
+    for step in range(60):
+        shelf, sharing = chance.choice(members)
+        if chance.random() < 0.6:
+            shelf.put({b"k": Entry(f"Line {step}.", "model", 1)})
+        else:
+            shelf.drop(keys)
+        if chance.random() < 0.3:
+            client.flushall()
+        exchange(sharing, push=chance.random() < 0.5)
+        for _, each in members:
+            exchange(each)
+        if not (bad := json.loads(client.get("llmcache:summary:1:6b") or "{}").get("text")):
+            continue
+        shelf, sharing = chance.choice(members)
+        sharing.fetch(keys, mirror=True)
+        shelf.drop(keys)
+        sharing.fetch(keys)
+        shelf.drop(keys)
+        if chance.random() < 0.5:
+            shelf.put({b"k": Entry(f"Mended {step}.", "model", 1)})
+        exchange(sharing, push=True, overwrite=True)
+        for shelf, each in chance.sample(members, 3):
+            exchange(each, push=True)
+            assert bad not in [entry.text for entry in shelf.get(keys).values()]
+        assert bad not in str(contents(server))
+    for store in stores:
+        store.close()
 
 
 def test_garbage_is_a_miss_and_a_push_mends_it(project, teammate, server):

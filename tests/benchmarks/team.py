@@ -1,6 +1,9 @@
-"""A second developer's first index of Django, and replies while the team's server hangs."""
+"""A second developer's first index of Django, the cost of following repairs, and a server that hangs."""
 
 import signal
+import time
+
+import redis
 
 from tests.benchmarks.corpora import arguments, from_pypi
 from tests.benchmarks.measuring import print_table, project_of, scratch, seconds
@@ -42,9 +45,28 @@ def main():
                 ),
                 ("Its time ÷ a keyless index", ratio(joined, alone), "within 1.5×"),
             ]
+            rows += lookups(second, server)
         with developer("cut off") as third, developer("alone") as fourth:
             rows += while_it_hangs(third, fourth, server)
     print_table(["", "Measured", "Target"], rows)
+
+
+def lookups(member, server):
+    """Counts the keys that a member who has every summary asks for."""
+    client = redis.Redis.from_url(server.url)
+
+    def asked():
+        counts = client.info("stats")
+        return counts["keyspace_hits"] + counts["keyspace_misses"]
+
+    member.cli("team", "join", server.url, "--read-only")
+    before = asked()
+    member.cli("index")
+    yield "Keys looked up by a later index", f"{asked() - before:,} ({client.dbsize():,} stored)", ""
+    member.cli("watch", "--detach")
+    before = asked()
+    time.sleep(125)
+    yield "Keys looked up in two idle minutes", f"{asked() - before:,}", "2,000 summaries a minute"
 
 
 def while_it_hangs(joined, alone, server):

@@ -2,7 +2,8 @@ import argparse
 import os
 import sys
 
-from llmcache.cli.client import add_json_option, ask, existing_folder, place, printable, report
+from llmcache.cli.client import add_json_option, ask, existing_folder, place, print_result, printable, report
+from llmcache.cli.progress import Progress
 from llmcache.errors import LlmcacheError
 
 
@@ -12,11 +13,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     on = actions.add_parser("on", help="let llmcache send source to a model, and pay for it, under a cap")
     off = actions.add_parser("off", help="end that, and forget the credentials")
     listing = actions.add_parser("list", help="list summaries, with their hits and freshness (the default)")
-    for action in (on, off, listing):
+    drop = actions.add_parser("drop", help="remove wrong summaries, by path or by origin")
+    rewrite = actions.add_parser("rewrite", help="drop summaries, and buy new ones")
+    for action in (on, off, listing, drop, rewrite):
         scope = action.add_mutually_exclusive_group()
-        scope.add_argument("path", nargs="?", metavar="PATH", help="a folder (default: this workspace)")
-        if action is not listing:
+        what = "a folder" if action in (on, off) else "a file or folder"
+        scope.add_argument("path", nargs="?", metavar="PATH", help=f"{what} (default: this workspace)")
+        if action in (on, off):
             scope.add_argument("--all", action="store_true", help="every workspace")
+        if action is drop:
+            scope.add_argument("--all", action="store_true", help="those of every workspace and version")
+        if action in (drop, rewrite):
+            action.add_argument(
+                "--from", dest="origin", metavar="ORIGIN", help="only those from `team`, `client` or a model"
+            )
+            action.add_argument("--dry-run", action="store_true", help="only say which")
         add_json_option(action)
     add_json_option(parser)
     on.add_argument("--provider", choices=["anthropic", "vertex", "bedrock"], help="default: by environment")
@@ -32,6 +43,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.action in (None, "list"):
         folder, path = place(arguments.path or "")
         return report("list_summaries", {"path": path}, arguments, folder=folder)
+    if arguments.action in ("drop", "rewrite"):
+        return _repair(arguments)
     path = os.path.abspath(arguments.path) if arguments.path else ""
     scope = {"path": path, "everywhere": arguments.all}
     if arguments.action == "off":  # also for a folder that has been deleted
@@ -57,3 +70,21 @@ def run(arguments: argparse.Namespace) -> None:
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise LlmcacheError("Nothing was changed.")
     return report("turn_on", params, arguments, folder=folder)
+
+
+def _repair(arguments: argparse.Namespace) -> None:
+    everywhere = arguments.action == "drop" and arguments.all
+    if not (arguments.path or arguments.origin or everywhere):
+        raise LlmcacheError(
+            f"Say which summaries to {arguments.action}: give a PATH, such as `.`, or --from."
+        )
+    folder, path = place(arguments.path or "")
+    params = {"path": path, "origin": arguments.origin, "dry_run": arguments.dry_run}
+    if arguments.action == "drop":
+        return report("drop_summaries", params | {"everywhere": everywhere}, arguments, folder=folder)
+    with Progress("Summarising") as progress:
+        result = ask("rewrite_summaries", params, folder=folder, data=True, on_event=progress)
+    print_result(result, arguments)
+    if result["data"].get("failed"):
+        raise LlmcacheError("The old summaries are gone, but summarising failed. Run the command again.")
+    return None

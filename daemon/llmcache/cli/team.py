@@ -1,22 +1,31 @@
 import argparse
 import os
 
-from llmcache.cli.client import add_json_option, report
+from llmcache.cli.client import add_json_option, place, report
 from llmcache.errors import ConfigError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
-    join = actions.add_parser("join", help="use a Redis or Valkey server's summaries, and share yours")
+    join = actions.add_parser("join", help="fetch and share this repository's summaries, through Redis")
     join.add_argument(
         "url",
         nargs="?",
         metavar="URL",
-        help="redis[s]://user:password@host:port (default: $LLMCACHE_TEAM_URL)",
+        help="redis[s]://user:password@host:port (default: $LLMCACHE_TEAM_URL, else the one joined before)",
     )
     join.add_argument("--read-only", action="store_true", help="fetch, but never share")
+    join.add_argument("--all", action="store_true", help="for every repository, even those cloned later")
     actions.add_parser("status", help="say whether the server answers")
-    actions.add_parser("push", help="share all the summaries of this workspace's committed files now")
+    push = actions.add_parser("push", help="share all the summaries of this workspace's committed files now")
+    pull = actions.add_parser("pull", help="make your copies match the server, even those that you dropped")
+    for action in (push, pull):
+        action.add_argument("path", nargs="?", metavar="PATH", help="only this file or folder")
+    push.add_argument(
+        "--replace",
+        action="store_true",
+        help="replace the team's summaries of PATH with yours, and remove those that you dropped",
+    )
     actions.add_parser("leave", help="stop using the server, and forget its password")
     for action in actions.choices.values():
         add_json_option(action)
@@ -25,12 +34,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     url = os.environ.get("LLMCACHE_TEAM_URL", "")
     if arguments.action == "join":
-        if not (url := arguments.url or url):
-            raise ConfigError("Name the server: `llmcache team join URL`, or set LLMCACHE_TEAM_URL.")
-        report("join_team", {"url": url, "read_only": arguments.read_only}, arguments)
+        options = {"read_only": arguments.read_only, "everywhere": arguments.all}
+        report("join_team", {"url": arguments.url or url} | options, arguments)
     elif arguments.action == "status":
         report("team_status", {"url": url, "check": True}, arguments)
-    elif arguments.action == "push":
-        report("push_to_team", {"url": url}, arguments)
-    else:
+    elif arguments.action == "leave":
         report("leave_team", {}, arguments)
+    elif arguments.action == "pull":
+        folder, path = place(arguments.path or "")
+        report("pull_from_team", {"url": url, "path": path}, arguments, folder=folder)
+    elif arguments.replace and not arguments.path:
+        raise ConfigError("Name what to replace: `llmcache team push --replace PATH`.")
+    else:
+        folder, path = place(arguments.path or "")
+        report(
+            "push_to_team", {"url": url, "path": path, "replace": arguments.replace}, arguments, folder=folder
+        )

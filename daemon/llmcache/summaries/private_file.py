@@ -16,6 +16,10 @@ from llmcache_protocol.endpoint import state_folder
 class Versioned(msgspec.Struct, kw_only=True):
     format: Literal[1] = 1
 
+    def upgrade(self) -> bool:
+        """Fills in what an earlier release did not record. Returns whether anything was missing."""
+        return False
+
 
 Content = TypeVar("Content", bound=Versioned)
 
@@ -48,6 +52,12 @@ class PrivateFile(Generic[Content]):
                 os.replace(draft, self.path)
         except OSError as error:
             raise StoreError(f"Cannot write {self.path}: {error.strerror}. Check the disk.") from None
+
+    def upgrade(self) -> None:
+        """Writes the file anew if an earlier release left something out. It waits for the disk."""
+        if self._decode(read_if_there(self.path)).upgrade():
+            with self.edit() as content:
+                content.upgrade()
 
     def _decode(self, data: bytes) -> Content:
         if not os.path.exists(self.path):

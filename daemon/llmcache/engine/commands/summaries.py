@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 from collections import Counter
 from contextlib import suppress
 from typing import Annotated, Any, Literal
@@ -13,7 +14,8 @@ from llmcache.engine.commands import indexing
 from llmcache.engine.core import Reply, Session
 from llmcache.engine.pacing import give_way
 from llmcache.engine.summaries.lookup import lacking_summaries
-from llmcache.engine.summaries.team import Server, Team
+from llmcache.engine.summaries.team import Team, remarks
+from llmcache.engine.summaries.team_server import Mode, Outcome
 from llmcache.engine.summaries.writer import USUAL_WORKERS, Order, Writer
 from llmcache.errors import ConfigError, LlmcacheError
 from llmcache.phrases import counted, join_present
@@ -21,12 +23,17 @@ from llmcache.prices import money, price_of
 from llmcache.savings.account import CHARACTERS_PER_TOKEN
 from llmcache.summaries import prompts
 from llmcache.summaries.calls import ProviderFailed
-from llmcache.summaries.consent import EVERYWHERE, Choice, Consent, Grant
+from llmcache.summaries.consent import Choice, Consent, Grant
+from llmcache.summaries.coverage import EVERYWHERE, Coverage, Scope
 from llmcache.summaries.ledger import CapReached, charged_price
+from llmcache.summaries.membership import Membership
 from llmcache.summaries.providers import DEFAULT_MODEL, NO_PROVIDER, Provider, provider_from
+from llmcache.workspace.roots import is_in_folder
 
 # Each is a thread and a connection, and no account's rate limit has room for more.
 Workers = Annotated[int, Meta(ge=1, le=64)]
+# A folder of clones may hold hundreds.
+MOST_LEFT_OUT = 10
 
 
 async def turn_on(
@@ -51,20 +58,29 @@ async def turn_on(
     chosen = provider_from(variables or {}, provider) or (earlier and earlier.provider)
     if not chosen and not dry_run:
         raise ConfigError(NO_PROVIDER)
-    grant = Grant(chosen or Provider("anthropic"), Choice(model, config.summary_model))
+    files: list[str] = []
+    if session.index.workspace.crawlable:
+        await session.index.refresh()
+        files = [each for each in session.index.files if is_in_folder(each, folder)]
+    scope, repositories = await asyncio.to_thread(_scope_of, place, session.root, [] if everywhere else files)
+    grant = Grant(chosen or Provider("anthropic"), Choice(model, config.summary_model), scope)
     if not model and earlier and earlier.provider.endpoint == grant.provider.endpoint:
         grant.model = earlier.model
-    new_cap = recorded.cap if cap is None else Choice(cap, config.daily_budget)
-    terms = Consent(folders={place: grant}, cap=new_cap).terms(place, config)
-    assert terms
+    proposed = Consent(recorded.folders, recorded.cap if cap is None else Choice(cap, config.daily_budget))
+    proposed.give(place, grant)
+    terms = proposed.terms_of(grant, config)
+    left_out = await asyncio.to_thread(proposed.left_out, session.root, files)
 
     def record() -> None:
         with writer.consent.edit() as consent:
-            consent.folders[place], consent.cap = grant, new_cap
+            consent.give(place, grant)
+            consent.cap = proposed.cap
 
     what = "every workspace" if everywhere else place
     lines = [
         f"Summaries {'would be' if dry_run else 'are'} on for {what}.",
+        _covered(place, repositories),
+        *_left_out_lines(left_out),
         "Sent: source files, with credentials masked; never ignored or secret-like files, and no paths.",
         f"To: {terms.provider.endpoint}, model {terms.model}",
         f"Cap: {money(terms.cap)} a day, for all workspaces together",
@@ -72,17 +88,18 @@ async def turn_on(
     data = {"folder": place, "provider": chosen and chosen.name, "endpoint": terms.provider.endpoint}
     estimate = Reply("", {})
     if session.index.workspace.crawlable:
-        await session.index.refresh()
-        estimate = await _estimate(session, await lacking_summaries(session, folder), terms.model)
+        granted = await asyncio.to_thread(
+            proposed.grants, session.root, await lacking_summaries(session, folder)
+        )
+        estimate = await _estimate(session, list(granted), terms.model)
     if not dry_run:
         await asyncio.to_thread(record)
         writer.forgive()
     ending = f"The credentials are kept in {writer.consent.path}, until `llmcache summaries off`.\n"
     ending += "Files are summarised as they are read or edited; `llmcache index` does them all."
     lines += [estimate.text, ending if not dry_run else "" if chosen else NO_PROVIDER]
-    return Reply(
-        join_present("\n", *lines), data | {"model": terms.model, "cap": terms.cap} | _facts(estimate)
-    )
+    more = {"model": terms.model, "cap": terms.cap, "repositories": repositories, "left_out": left_out}
+    return Reply(join_present("\n", *lines), data | more | _facts(estimate))
 
 
 async def turn_off(session: Session, *, path: str = "", everywhere: bool = False) -> Reply:
@@ -111,36 +128,95 @@ async def index_and_summarise(
     team_url: str = "",
 ) -> Reply:
     """Reports `{done, total}`, and while it summarises a `note` too."""
-    writer, team = session.engine.part(Writer), session.engine.part(Team)
-    server, share = team.server(team_url), team.shares(session.root, team_url) and not dry_run
-    before = (server.fetched, server.shared) if server else (0, 0)
-    if server:
-        server.connect_soon()
+    membership = session.engine.part(Team).membership(team_url, session.root)
+    team = _TeamRun(session, membership, share=not dry_run) if membership else None
     replies = {"": await indexing.index(session, path=path, include=include)}
-    is_on = writer.consent.get().reaches(session.root)
-    if server:
+    if team:
         async with session.index.foreground:
-            replies["team"] = await _exchange(session, server, before, share)
+            replies["team"] = await team.exchange("index")
+    consent, config = session.engine.part(Writer).consent.get(), session.engine.config
+    folder = await session.admit(path)
+    is_on, is_wanted = consent.reaches(session.root), indexing.selection(folder, include)
+    files = list(filter(is_wanted, session.index.files)) if consent.folders or dry_run else []
+    if dry_run and not is_on:  # so it estimates what `summaries on` would cover
+        scope, _ = await asyncio.to_thread(_scope_of, session.root, session.root, files)
+        consent = Consent({session.root: Grant(Provider("anthropic"), Choice(), scope)})
     if is_on or dry_run:
-        folder = await session.admit(path)
-        paths = list(filter(indexing.selection(folder, include), await lacking_summaries(session, folder)))
-        consent, config = writer.consent.get(), session.engine.config
-        terms = {each: consent.terms(os.path.join(session.root, each), config) for each in paths}
-        paths = [each for each in paths if terms[each] or not is_on]
+        lacking = filter(is_wanted, await lacking_summaries(session, folder))
+        grants = await asyncio.to_thread(consent.grants, session.root, lacking)
         if dry_run:
-            usual = next((each.model for each in terms.values() if each), config.summary_model)
-            replies["summaries"] = await _estimate(session, paths, model or usual or DEFAULT_MODEL)
-        else:
-            replies["summaries"] = await _summarise(
-                session, paths, Order(model, cap, ask_team=False), workers
+            usual = next(
+                (consent.terms_of(each, config).model for each in grants.values()), config.summary_model
             )
-            if server and paths:
-                replies["team"] = await _exchange(session, server, before, share)
+            replies["summaries"] = await _estimate(session, list(grants), model or usual or DEFAULT_MODEL)
+        else:
+            order = Order(model, cap, ask_team=False)
+            replies["summaries"] = await summarise_paths(session, list(grants), order, workers)
+            if team and grants:
+                replies["team"] = await team.exchange("background")
+    left_out = await asyncio.to_thread(consent.left_out, session.root, files)
     data = _facts(replies[""]) | {name: reply.data for name, reply in replies.items() if name}
-    return Reply("\n".join(reply.text for reply in replies.values()), data)
+    data["left_out"] = {"summaries": left_out, "team": team.outcome.left_out if team else []}
+    return Reply("\n".join([*(reply.text for reply in replies.values()), *_left_out_lines(left_out)]), data)
 
 
-async def _summarise(session: Session, paths: list[str], order: Order, workers: int) -> Reply:
+class _TeamRun:
+    """One `index`'s exchanges with the team: before it buys, and after."""
+
+    def __init__(self, session: Session, membership: Membership, *, share: bool) -> None:
+        self.outcome = Outcome()
+        self._session, self._membership, self._share = session, membership, share
+        self._server = server = session.engine.part(Team).server(membership.url)
+        self._before = (server.fetched, server.shared)
+        if membership.joined_folder(session.root, Coverage()):
+            server.connect_soon()
+
+    async def exchange(self, mode: Mode) -> Reply:
+        """Its reply tells of all the exchanges so far."""
+        server, earlier = self._server, self.outcome
+        with suppress(LlmcacheError):
+            self.outcome = await server.exchange(
+                self._session.index, self._membership, mode, share=self._share
+            )
+            self.outcome.repaired += earlier.repaired
+            self.outcome.kept = max(self.outcome.kept, earlier.kept)
+        fetched, shared = server.fetched - self._before[0], server.shared - self._before[1]
+        text = f"Team: fetched the summaries of {counted(fetched, 'file')}, and shared {shared:,}."
+        lines = [join_present(" ", text, server.trouble), *remarks(self.outcome, self._membership)]
+        return Reply("\n  ".join(lines), {"fetched": fetched, "shared": shared, "trouble": server.trouble})
+
+
+def _scope_of(place: str, root: str, files: list[str]) -> tuple[Scope, list[str]]:
+    """What turning a folder on covers, and for a folder in no repository those that it holds now."""
+    coverage, tops = Coverage(), set()
+    if not coverage.checkout(place):
+        for folder in {os.path.dirname(os.path.join(root, file)) for file in files}:
+            if (checkout := coverage.checkout(folder)) and not checkout.lineage[-1].outer:
+                tops.add(checkout.lineage[-1].top)
+    return coverage.scope([place, *tops]), sorted(tops)
+
+
+def _covered(place: str, repositories: list[str]) -> str:
+    if place == EVERYWHERE:
+        return "Covered: every repository, even those that you clone later"
+    if Coverage().checkout(place):
+        return "Covered: its repository, with submodules and worktrees; no other that is cloned into it"
+    names = ", ".join(os.path.relpath(each, place) for each in repositories)
+    held = f", and the repositories {names}, with their submodules and worktrees" if names else ""
+    return f"Covered: its own files{held}; no repository that arrives later"
+
+
+def _left_out_lines(repositories: list[str]) -> list[str]:
+    lines = [
+        f"Left out {each}, another repository. `llmcache summaries on {shlex.quote(each)}` turns it on."
+        for each in repositories[:MOST_LEFT_OUT]
+    ]
+    if len(repositories) > MOST_LEFT_OUT:
+        lines.append(f"Left out {len(repositories) - MOST_LEFT_OUT:,} more; `--json` lists them.")
+    return lines
+
+
+async def summarise_paths(session: Session, paths: list[str], order: Order, workers: int) -> Reply:
     writer, failures, done = session.engine.part(Writer), dict[str, LlmcacheError](), list[str]()
 
     def on_done(path: str, error: LlmcacheError | None) -> None:
@@ -199,16 +275,6 @@ async def _estimate(session: Session, paths: list[str], model: str) -> Reply:
     if not price_of(model):
         text += f"\n{model} has no known price, so the estimate and the cap count it as the dearest Claude."
     return Reply(text, {"files": len(paths), "calls": totals["calls"], "dollars": dollars})
-
-
-async def _exchange(session: Session, server: Server, before: tuple[int, int], share: bool) -> Reply:
-    with suppress(LlmcacheError):
-        await server.exchange(session.index, share=share)
-    fetched, shared = server.fetched - before[0], server.shared - before[1]
-    text = (
-        f"Team: fetched the summaries of {counted(fetched, 'file')}, and shared {shared:,}. {server.trouble}"
-    )
-    return Reply(text.rstrip(), {"fetched": fetched, "shared": shared, "trouble": server.trouble})
 
 
 def _facts(reply: Reply) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """Finding the stored summaries of a text, and of a whole workspace. Nothing here spends or sends."""
 
 import asyncio
+import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
@@ -19,11 +21,12 @@ from llmcache.errors import LlmcacheError, StoreError
 from llmcache.model import Summaries
 from llmcache.savings.account import CHARACTERS_PER_TOKEN
 from llmcache.search.index import summary_text
+from llmcache.summaries.coverage import Coverage
 from llmcache.summaries.keys import Keys, folder_key, keys_of
 from llmcache.summaries.ledger import Day, Ledger
 from llmcache.summaries.shelf import Entry, Shelf, era_of
 from llmcache.syntax.provenance import is_generated_path, is_vendored
-from llmcache.workspace.roots import folders_above
+from llmcache.workspace.roots import folders_above, is_in_folder
 from llmcache.workspace.source import read_source
 
 KEYS = "summarykeys"
@@ -49,6 +52,7 @@ class Version:
 class Catalogue:
     """A workspace's versions, as of the last `Library.catalogue`."""
 
+    root: str
     versions: dict[str, Version] = field(default_factory=dict)
     files: dict[str, IndexedFile] = field(default_factory=dict)
     state: tuple[int, bytes | None] = (-1, None)
@@ -62,15 +66,27 @@ class Catalogue:
         return [path for path, version in self.versions.items() if version.keys.file and is_own(path)]
 
     def folders(self) -> dict[str, list[str]]:
-        """The files that speak for each folder: the shallowest, then those that define the most."""
+        """The files that speak for each folder: the shallowest, then those that define the most.
+
+        A clone inside a repository says nothing about that repository's folders.
+        """
         if self._folders is None:
-            self._folders = {}
+            self._folders, coverage = {}, Coverage()
+            repository = cache(
+                lambda folder: coverage.repository(os.path.join(self.root, folder).rstrip("/"))
+            )
             sizes = {path: len(self.versions[path].keys.symbols) for path in self.worth_buying()}
             for path in sorted(sizes, key=lambda path: (path.count("/"), -sizes[path], path)):
-                for folder in folders_above(path):
-                    if len(members := self._folders.setdefault(folder, [])) < FILES_PER_FOLDER:
+                for folder in (above := folders_above(path)):
+                    members = self._folders.setdefault(folder, [])
+                    if len(members) < FILES_PER_FOLDER and repository(folder) in ("", repository(above[-1])):
                         members.append(path)
         return self._folders
+
+    def folder_keys(self, place: str) -> dict[str, bytes]:
+        """The summary's key for each folder in `place` that can have one."""
+        names = (name for name in self.folders() if is_in_folder(name, place))
+        return {name: key for name in names if (key := self.folder_recipe(name)[0])}
 
     def folder_recipe(self, folder: str) -> tuple[bytes, list[str]]:
         """The key of a folder's summary, and what it is made from; nothing while too little is known."""
@@ -113,7 +129,9 @@ class Library(Part):
 
     async def catalogue(self, index: WorkspaceIndex) -> Catalogue:
         """Catches up with the index and the shelf."""
-        catalogue = self._catalogues.get(index) or self._catalogues.setdefault(index, Catalogue())
+        catalogue = self._catalogues.get(index) or self._catalogues.setdefault(
+            index, Catalogue(index.workspace.root)
+        )
         async with catalogue.lock:
             state = (index.version, revision := self.shelf.revision())
             if state == catalogue.state:
@@ -152,6 +170,10 @@ class Library(Part):
     async def keep(self, entries: Mapping[bytes, Entry], path: str = "", *, replacing: bool = False) -> None:
         await asyncio.to_thread(self.shelf.put, entries, replacing=replacing)
         self.announce(path)
+
+    async def drop(self, keys: Sequence[bytes]) -> None:
+        await asyncio.to_thread(self.shelf.drop, keys)
+        self.announce()
 
     def announce(self, path: str = "") -> None:
         for listener in list(self.listeners):

@@ -1,178 +1,87 @@
-"""Team mode: fetching summaries from a shared Redis server, and sharing those of committed files."""
+"""Team mode: which repositories exchange summaries with which server, and the `team` commands."""
 
 import asyncio
 import logging
-import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
 
 from llmcache.engine.core import Engine, Part, Reply, Session
-from llmcache.engine.index import IndexedFile, WorkspaceIndex
+from llmcache.engine.index import WorkspaceIndex
 from llmcache.engine.summaries.library import Library, Version
+from llmcache.engine.summaries.team_server import Mode, Outcome, Server
 from llmcache.errors import ConfigError, LlmcacheError
-from llmcache.phrases import counted, join_present
-from llmcache.store.redis_connection import Unavailable, without_password
-from llmcache.store.team import TeamStore
-from llmcache.summaries.private_file import PrivateFile, Versioned
-from llmcache.summaries.shelf import encode, entries_in
-from llmcache.tasks import Chore
-from llmcache.workspace.git import git
-from llmcache.workspace.roots import is_repository, is_within
-from llmcache.workspace.source import Source, read_source
+from llmcache.phrases import counted, join_present, naming
+from llmcache.store.team import address_of
+from llmcache.summaries.coverage import EVERYWHERE, Coverage
+from llmcache.summaries.membership import Membership
+from llmcache.summaries.private_file import PrivateFile
+from llmcache.tasks import Chore, detached
 
 # Lets the summaries of a busy moment go out together.
 GATHER_SECONDS = 0.5
+# The server gets this long to spare a call that a reader is waiting for.
+BEFORE_PURCHASE_SECONDS = 0.5
 NO_TEAM = "No team is joined. Run `llmcache team join URL`."
 
 log = logging.getLogger(__name__)
 
 
-class Membership(Versioned):
-    url: str = ""
-    read_only: bool = False
-    folders: tuple[str, ...] = ()
-    """Where it was joined or pushed from. Another employer's code, or one's own, is not the team's."""
-
-
-class Server:
-    """One team's server. Its calls run on a thread of their own, so that a stall holds up nothing else."""
-
-    def __init__(self, library: Library, url: str, *, read_only: bool) -> None:
-        self.name = without_password(url)
-        self.read_only = read_only
-        self.trouble = ""
-        self.is_down = False
-        """It gave no answer last time. One that only refuses a write can still spare a purchase."""
-        self.fetched = self.shared = 0
-        """Files."""
-        self._library, self._store = library, TeamStore(url)
-        self._thread = ThreadPoolExecutor(1)
-        self._asked: set[bytes] = set()
-        self._held: set[bytes] = set()
-        self._exchanging = asyncio.Lock()
-
-    async def exchange(self, index: WorkspaceIndex, *, share: bool = True, everything: bool = False) -> int:
-        """Fetches what a workspace lacks, and shares what the server lacks. Returns the files held back."""
-        async with self._exchanging:
-            await self.fetch((await self._library.catalogue(index)).versions.values())
-            catalogue = await self._library.catalogue(index)
-            folders = {name: key for name in catalogue.folders() if (key := catalogue.folder_recipe(name)[0])}
-            await self._fetch_keys(list(folders.values()))
-            if self.read_only or not share:
-                return 0
-            if everything:
-                self._held.clear()
-            local = self._library.shelf.get([key for key in folders.values() if key not in self._held])
-            parts = [(catalogue.folders()[name], [key]) for name, key in folders.items() if key in local]
-            parts += [
-                ([path], version.keys.shown())
-                for path, version in catalogue.versions.items()
-                if version.summaries.file and version.keys.file not in self._held
-            ]
-            files = {path: catalogue.files[path] for paths, _ in parts for path in paths}
-            file_keys = {version.keys.file for version in catalogue.versions.values()}
-            committed = await asyncio.to_thread(_committed, index.workspace.root, files) if files else set()
-            written = await self._share([k for paths, keys in parts if committed >= set(paths) for k in keys])
-            self.shared += len(written & file_keys)
-            return len(files) - len(committed)
-
-    async def fetch(self, versions: Iterable[Version]) -> None:
-        lacking = {
-            each.keys.file: each.keys for each in versions if each.keys.file and not each.summaries.file
-        }
-        # A version that the team lacks may still have definitions that it knows. Asking once is enough.
-        there = await self._call(self._store.get_many, list(lacking)) if lacking else []
-        worth = [
-            keys
-            for keys, value in zip(lacking.values(), there, strict=True)
-            if value or keys.file not in self._asked
-        ]
-        found = await self._fetch_keys([key for keys in worth for key in keys.shown()])
-        self._asked.update(lacking)
-        self.fetched += (files := len(found.keys() & lacking.keys()))
-        self._library.count_reuse(sum(found.values()), team_hits=files)
-
-    def connect_soon(self) -> None:
-        """The client takes a tenth of a second to import, which can pass while files are parsed."""
-        self._thread.submit(self._store.get_many, [])
-
-    async def check(self) -> None:
-        await self._call(self._store.get_many, [b""])
-
-    async def _fetch_keys(self, keys: list[bytes]) -> dict[bytes, int]:
-        """The length of each summary that has arrived."""
-        keys = list(set(keys) - self._library.shelf.get(keys).keys())
-        entries = await self._call(lambda: entries_in(keys, self._store.get_many(keys))) if keys else {}
-        for entry in entries.values():
-            entry.from_team = True
-        self._held.update(entries)
-        if entries:
-            await self._library.keep(entries)
-        return {key: len(entry.text) for key, entry in entries.items()}
-
-    async def _share(self, keys: list[bytes]) -> set[bytes]:
-        def write_what_is_missing() -> set[bytes]:
-            there = entries_in(keys, self._store.get_many(keys))
-            entries = self._library.shelf.get([key for key in keys if key not in there])
-            self._store.put_many({key: encode(entry) for key, entry in entries.items()})
-            return set(entries)
-
-        written: set[bytes] = await self._call(write_what_is_missing) if keys else set()
-        self._held.update(keys)
-        return written
-
-    async def _call(self, function: Callable[..., Any], *arguments: object) -> Any:
-        try:
-            result = await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
-        except LlmcacheError as error:
-            self.trouble, self.is_down = str(error), isinstance(error, Unavailable)
-            raise
-        self.trouble, self.is_down = "", False
-        return result
-
-
 class Team(Part):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self.membership = PrivateFile("team.json", Membership)
-        self._servers: dict[tuple[str, bool], Server] = {}
+        self.recorded = PrivateFile("team.json", Membership)
+        self._servers: dict[str, Server] = {}
         self._due: set[str] = set()
         self._exchanging = Chore(self._exchange_due)
 
-    def server(self, url: str = "") -> Server | None:
-        """The one that a user's own command names; else the one joined; else config.yaml's."""
-        joined = self.membership.get()
-        if not (url := url or joined.url or self.engine.config.team_url or ""):
-            return None
-        return self.server_at(url, read_only=joined.read_only and url == joined.url)
+    def membership(self, url: str = "", root: str = "") -> Membership | None:
+        """The recorded membership; else config.yaml's, which is for every repository.
 
-    def server_at(self, url: str, *, read_only: bool) -> Server:
-        if (url, read_only) not in self._servers:
-            self._servers[url, read_only] = Server(self.engine.part(Library), url, read_only=read_only)
-        return self._servers[url, read_only]
+        A server that the user's own command names is joined for `root`, for that run. If it is the
+        recorded one, the variable is merely still exported, and joins nothing more.
+        """
+        recorded, made = self.recorded.get(), Membership()
+        if url and recorded.url and address_of(url) == address_of(recorded.url):
+            return Membership(
+                url, recorded.read_only and url == recorded.url, recorded.folders, recorded.scopes
+            )
+        if url:
+            made.join(url, root)
+        elif recorded.url:
+            return recorded
+        elif self.engine.config.team_url:
+            made.join(self.engine.config.team_url, EVERYWHERE)
+        return made if made.url else None
 
-    def shares(self, root: str, url: str = "") -> bool:
-        joined = self.membership.get()
-        return bool(url) or not joined.url or any(is_within(root, folder) for folder in joined.folders)
+    def server(self, url: str) -> Server:
+        if url not in self._servers:
+            self._servers[url] = Server(self.engine.part(Library), url)
+        return self._servers[url]
 
-    def record(self, url: str, folders: list[str], *, read_only: bool = False) -> None:
-        with self.membership.edit() as joined:
-            joined.folders = tuple({*folders, *(joined.folders if joined.url == url else ())})
-            joined.url, joined.read_only = url, read_only
+    def record(self, url: str, folder: str = "", *, read_only: bool = False) -> None:
+        with self.recorded.edit() as membership:
+            membership.join(url, folder, read_only=read_only)
+
+    async def fetch_before_purchase(self, path: str, version: Version) -> None:
+        """Gives the server a moment to supply the summaries of a file, if its repository has joined."""
+        with suppress(LlmcacheError, TimeoutError):
+            membership = self.membership()
+            is_joined = membership and membership.joined_folder(path, Coverage())
+            if membership and is_joined and not (server := self.server(membership.url)).is_down:
+                await asyncio.wait_for(server.fetch([version]), BEFORE_PURCHASE_SECONDS)
 
     def exchange_soon(self, root: str) -> None:
         with suppress(LlmcacheError):
-            if self.server():
+            if self.membership():
                 self._due.add(root)
                 self._exchanging.start()
 
     def files_changed(self, index: WorkspaceIndex, paths: list[str]) -> None:
+        if not index.complete:
+            detached(asyncio.to_thread(self.recorded.upgrade))
         self.exchange_soon(index.workspace.root)
 
     def tidy(self) -> None:
-        """A commit changes no file, and a teammate's purchase sends no event."""
+        """A commit changes no file, and a teammate's purchase or repair sends no event."""
         for root in self.engine.indexes:
             if self.engine.clients[root] or root in self.engine.pinned:
                 self.exchange_soon(root)
@@ -183,88 +92,163 @@ class Team(Part):
     async def _exchange_due(self) -> None:
         while self._due:
             try:
-                if (index := self.engine.indexes.get(self._due.pop())) and (server := self.server()):
-                    await server.exchange(index, share=self.shares(index.workspace.root))
+                if (index := self.engine.indexes.get(self._due.pop())) and (membership := self.membership()):
+                    await self.server(membership.url).exchange(index, membership)
             except LlmcacheError as error:
                 log.warning("%s", error)
             await asyncio.sleep(GATHER_SECONDS)
 
 
-async def join_team(session: Session, *, url: str, read_only: bool = False) -> Reply:
+async def join_team(
+    session: Session, *, url: str = "", read_only: bool = False, everywhere: bool = False
+) -> Reply:
+    """Joins this repository to a server, which by default is the one already in use."""
     team = session.engine.part(Team)
-    server = team.server_at(url, read_only=read_only)
+    if not (membership := team.membership(url)):
+        raise ConfigError("Name the server: `llmcache team join URL`, or set LLMCACHE_TEAM_URL.")
+    server = team.server(membership.url)
     await server.check()
-    folder = session.root if is_repository(session.root) else "/"
-    await asyncio.to_thread(team.record, url, [] if read_only else [folder], read_only=read_only)
-    where = (
-        "every repository" if folder == "/" else f"{folder} (`llmcache team push` adds another repository)"
-    )
-    sharing = "Nothing is shared." if read_only else f"Summaries of committed files are shared from {where}."
-    text = f"Joined {server.name}. {sharing} `llmcache index` fetches the team's now."
-    return Reply(text, {"server": server.name, "read_only": read_only})
+    folder = EVERYWHERE if everywhere else _repository_of(session)
+    await asyncio.to_thread(team.record, membership.url, folder, read_only=read_only)
+    if folder:
+        what = "every repository, even those cloned later" if everywhere else f"{folder} and its submodules"
+        sharing = "Nothing is shared." if read_only else "Summaries of committed files are shared."
+        text = f"Joined {server.name} for {what}. {sharing} `llmcache index` fetches the team's now."
+    else:
+        text = (
+            f"Recorded {server.name}. This folder is in no repository, so none has joined: "
+            f"run {_join_command(read_only)} in each of the team's."
+        )
+    return Reply(text, {"server": server.name, "read_only": read_only, "folder": folder or None})
 
 
 async def leave_team(session: Session) -> Reply:
-    await asyncio.to_thread(session.engine.part(Team).record, "", [])
+    await asyncio.to_thread(session.engine.part(Team).record, "")
     if session.engine.config.team_url:
         raise ConfigError("config.yaml still names a team's server. Remove its `team_url` line to leave.")
-    return Reply("Left the team. The summaries already fetched stay in use.", {"server": None})
+    text = (
+        "Left the team. The summaries already fetched stay in use; "
+        "`llmcache summaries drop --all --from team` removes them."
+    )
+    return Reply(text, {"server": None})
 
 
-async def push_to_team(session: Session, *, url: str = "") -> Reply:
+async def push_to_team(session: Session, *, url: str = "", path: str = "", replace: bool = False) -> Reply:
+    """Shares what the server lacks, and joins this repository. `replace` repairs what it has."""
     team = session.engine.part(Team)
-    if not (server := team.server(url)):
-        raise ConfigError(NO_TEAM)
-    if server.read_only:
+    membership = _required(team.membership(url, session.root))
+    if membership.read_only:
         raise ConfigError("The team was joined with --read-only. Join again without it to share.")
-    before = server.shared
     session.index.require_crawlable()
+    server, recorded = team.server(membership.url), team.recorded.get()
     await server.check()
-    if not team.shares(session.root, url):
-        await asyncio.to_thread(team.record, team.membership.get().url, [session.root])
-    await session.index.refresh()
-    held_back = await server.exchange(session.index, everything=True)
-    text = f"Shared the summaries of {counted(server.shared - before, 'file')} that {server.name} lacked."
-    if held_back:
-        text += f" Held back {counted(held_back, 'uncommitted file')}."
-    return Reply(text, {"shared": server.shared - before, "uncommitted": held_back})
+    if membership.joined_folder(session.root, Coverage()) not in membership.folders and (
+        folder := _repository_of(session)
+    ):
+        await asyncio.to_thread(team.record, recorded.url, folder, read_only=recorded.read_only)
+        membership = Membership(membership.url)
+        membership.join(membership.url, folder)
+    before = server.shared
+    outcome = await _exchange(session, membership, "replace" if replace else "push", path)
+    shared = server.shared - before
+    text = join_present(
+        " ",
+        f"Shared the summaries of {counted(shared, 'file')} that {server.name} lacked.",
+        f"Replaced or removed those of {counted(outcome.replaced, 'file')}." if replace else "",
+        f"Held back {counted(outcome.uncommitted, 'uncommitted file')}." if outcome.uncommitted else "",
+    )
+    data = {"shared": shared, "replaced": outcome.replaced, "uncommitted": outcome.uncommitted}
+    return Reply(join_present("\n", text, *remarks(outcome, membership)), data)
+
+
+async def pull_from_team(session: Session, *, url: str = "", path: str = "") -> Reply:
+    """Makes the copies of the team's summaries the same as the server's, even those that were dropped."""
+    team = session.engine.part(Team)
+    membership = _required(team.membership(url, session.root))
+    session.index.require_crawlable()
+    server = team.server(membership.url)
+    before = server.fetched
+    outcome = await _exchange(session, membership, "pull", path)
+    text = f"Fetched the summaries of {counted(server.fetched - before, 'file')} from {server.name}."
+    data = {"fetched": server.fetched - before, "repaired": outcome.repaired}
+    return Reply(join_present("\n", text, *remarks(outcome, membership)), data)
 
 
 async def team_status(session: Session, *, url: str = "", check: bool = False) -> Reply:
     """Without `check`, it never waits for the server."""
-    if not (server := session.engine.part(Team).server(url)):
+    team = session.engine.part(Team)
+    if not (membership := team.membership(url, session.root)):
         return Reply(NO_TEAM if check else "", {"server": None})
+    server = team.server(membership.url)
     if check:
         with suppress(LlmcacheError):
             await server.check()
-    name = f"{server.name} (read-only)" if server.read_only else server.name
+    name = f"{server.name} (read-only)" if membership.read_only else server.name
     done = f"{counted(server.fetched, 'file')} fetched and {server.shared:,} shared"
-    text = f"Team: {name}; {done} since the daemon started"
-    data = {"server": server.name, "read_only": server.read_only, "trouble": server.trouble}
+    folders = sorted(membership.joined())
+    names = ["every repository" if folder == EVERYWHERE else folder for folder in folders]
+    is_joined = bool(membership.joined_folder(session.root, Coverage()))
+    command = _join_command(membership.read_only)
+    lines = [
+        f"Team: {name}; {done} since the daemon started",
+        naming("Joined", names, 1000)
+        if names
+        else f"No repository has joined. Run {command} in each that should.",
+        f"{session.root} has not joined. Run {command} there if it is the team's."
+        if names and not is_joined and _repository_of(session)
+        else "",
+        server.trouble,
+    ]
+    data = {"server": server.name, "read_only": membership.read_only, "trouble": server.trouble}
     counts = {"fetched": server.fetched, "shared": server.shared}
-    return Reply(join_present("\n  ", text, server.trouble), data | counts)
+    return Reply(join_present("\n  ", *lines), data | counts | {"folders": folders, "joined": is_joined})
 
 
-def _committed(root: str, files: dict[str, IndexedFile]) -> set[str]:
-    blobs = _blobs_at_head(root)
-    committed = {path for path, file in files.items() if file.digest.hex() in blobs}
-    for path in files.keys() - committed if blobs else ():
-        with suppress(LlmcacheError):
-            source = read_source(root, path, {})
-            # Under autocrlf, git holds other line ends than the disk does.
-            as_git_holds_it = Source(path, source.data.replace(b"\r\n", b"\n"), None)
-            if source.digest == files[path].digest and as_git_holds_it.digest.hex() in blobs:
-                committed.add(path)
-    return committed
+def remarks(outcome: Outcome, membership: Membership) -> list[str]:
+    """Lines for what an exchange changed here or left undone, each with the command that bears on it."""
+    lines = []
+    if outcome.repaired:
+        lines.append(
+            f"Followed the server's changes to the summaries of {counted(outcome.repaired, 'file')}."
+        )
+    if outcome.kept:
+        lines.append(
+            f"Kept the summaries of {counted(outcome.kept, 'file')} that the server may have evicted. "
+            "`llmcache team push` restores them, and `llmcache team pull` removes them here."
+        )
+    if outcome.refused:
+        lines.append(
+            f"Did not fetch the dropped summaries of {counted(outcome.refused, 'file')}. "
+            "`llmcache team pull` takes them back."
+        )
+    if repositories := list(filter(None, outcome.left_out)):
+        lines.append(
+            f"{naming('Not joined, so neither fetched nor shared', repositories, 1000)}. "
+            f"Run {_join_command(membership.read_only)} in each that is the team's."
+        )
+    if "" in outcome.left_out:
+        lines.append("Files outside any repository are fetched only after `llmcache team join --all`.")
+    return lines
 
 
-def _blobs_at_head(folder: str) -> set[str]:
-    """With those of submodules."""
-    if not is_repository(folder) or not git(folder, "rev-parse", "--quiet", "--verify", "HEAD"):
-        return set()
-    blobs = set()
-    for line in git(folder, "ls-tree", "-rz", "HEAD").split("\0")[:-1]:
-        facts, _, path = line.partition("\t")
-        _, kind, name = facts.split()
-        blobs |= _blobs_at_head(os.path.join(folder, path)) if kind == "commit" else {name}
-    return blobs
+async def _exchange(session: Session, membership: Membership, mode: Mode, path: str) -> Outcome:
+    place = await session.existing(path) if path else ""
+    await session.index.refresh()
+    server = session.engine.part(Team).server(membership.url)
+    return await server.exchange(session.index, membership, mode, place=place, share=mode != "pull")
+
+
+def _required(membership: Membership | None) -> Membership:
+    if not membership:
+        raise ConfigError(NO_TEAM)
+    return membership
+
+
+def _repository_of(session: Session) -> str:
+    """The folder that joins for a session: its checkout, or `` outside any repository."""
+    checkout = Coverage().checkout(session.root)
+    return checkout.top if checkout else ""
+
+
+def _join_command(read_only: bool) -> str:
+    return f"`llmcache team join{' --read-only' * read_only}`"

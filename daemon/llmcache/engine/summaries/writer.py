@@ -20,6 +20,7 @@ from llmcache.model import Summaries
 from llmcache.summaries import prompts
 from llmcache.summaries.calls import Caller, ProviderFailed, TooLong
 from llmcache.summaries.consent import Terms, consent_file
+from llmcache.summaries.coverage import Coverage
 from llmcache.summaries.keys import Keys
 from llmcache.summaries.ledger import Day
 from llmcache.summaries.prompts import Request, Unusable
@@ -39,8 +40,6 @@ PROVIDER_PAUSE_SECONDS, FILE_PAUSE_SECONDS = 300, 3600
 MOST_UNUSABLE = 5
 # A request that is too long is halved down to this, which any model's window holds.
 SMALLEST_REQUEST = 3000
-# The team's server gets this long to spare a call that a reader is waiting for.
-TEAM_SECONDS = 0.5
 LOCK_POLL_SECONDS = 0.05
 _GIT_OPERATIONS = "index.lock MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG rebase-merge rebase-apply"
 
@@ -76,7 +75,10 @@ class Writer(Part):
     def terms(self, path: str, order: Order) -> Terms:
         """For an absolute path. Raises unless it may be sent now."""
         if not (terms := self.consent.get().terms(path, self.engine.config)):
-            raise ConfigError(f"Summaries are off for {path}. `llmcache summaries on` turns them on.")
+            where = Coverage().repository(path) or "its folder"
+            raise ConfigError(
+                f"Summaries are off for {path}. `llmcache summaries on` in {where} turns them on."
+            )
         self._raise_if_paused(terms.provider)
         return replace(
             terms, model=order.model or terms.model, cap=terms.cap if order.cap is None else order.cap
@@ -127,8 +129,9 @@ class Writer(Part):
         key, texts = (await self._library.catalogue(index)).folder_recipe(folder)
         path = os.path.normpath(os.path.join(root, folder))
         # A summary of a part that is off, or that has another provider, must not be sent with the rest.
-        grant = self.consent.get().grant
-        is_uniform = all(grant(os.path.join(root, member)) == grant(path) for member in members)
+        consent = self.consent.get()
+        grant, grants = consent.grant(path), consent.grants(root, members)
+        is_uniform = all(grants.get(member) == grant for member in members)
         if key and is_uniform and not self._library.shelf.get([key]):
             buy = partial(self._buy, prompts.folder_request(texts), Keys(key), path, order)
             await self._once(key, root, path, order, buy)
@@ -142,12 +145,11 @@ class Writer(Part):
         return known, [number for number in keys.symbols if number not in symbols]
 
     def files_changed(self, index: WorkspaceIndex, paths: list[str]) -> None:
-        root = index.workspace.root
-        with suppress(LlmcacheError):
-            # The first index reports every file, and only `llmcache index` buys them all.
-            if index.complete and self.engine.config.watch and self.consent.get().reaches(root):
-                self.changed.update(((root, path), time.monotonic()) for path in filter(is_own, paths))
-                self._following.start()
+        # The first index reports every file, and only `llmcache index` buys them all.
+        if not index.complete:
+            detached(asyncio.to_thread(self.consent.upgrade))
+        elif self.engine.config.watch:
+            detached(self._note_changes(index.workspace.root, paths))
 
     def is_busy(self) -> bool:
         return bool(self.jobs)
@@ -155,6 +157,13 @@ class Writer(Part):
     async def finish(self) -> None:
         self._caller.close()
         await asyncio.gather(*self.jobs.values(), return_exceptions=True)
+
+    async def _note_changes(self, root: str, paths: list[str]) -> None:
+        """Queues the changed files that may be sent, so that those of a clone hold up none of them."""
+        if (consent := self.consent.get()).reaches(root):
+            granted = await asyncio.to_thread(consent.grants, root, filter(is_own, paths))
+            self.changed.update(((root, path), time.monotonic()) for path in granted)
+            self._following.start()
 
     async def _follow_changes(self) -> None:
         while self.changed:
@@ -227,9 +236,8 @@ class Writer(Part):
             raise self._paused[what][1].with_traceback(None)
 
     async def _buy_file(self, path: str, parsed: Parsed, order: Order) -> None:
-        if order.ask_team and (server := self._team.server()) and not server.is_down:
-            with suppress(LlmcacheError, TimeoutError):
-                await asyncio.wait_for(server.fetch([self._library.version(parsed)]), TEAM_SECONDS)
+        if order.ask_team:
+            await self._team.fetch_before_purchase(path, self._library.version(parsed))
         text = await self.masking.call(
             "masked_source", "\n".join(parsed.source.lines), parsed.source.language
         )
