@@ -10,12 +10,13 @@ import msgspec
 
 from llmcache.engine.commands.gc import gc
 from llmcache.engine.commands.indexing import index, watch
+from llmcache.engine.commands.repair import drop_summaries, rewrite_summaries
 from llmcache.engine.commands.stats import stats
 from llmcache.engine.commands.status import status
 from llmcache.engine.commands.summaries import index_and_summarise, turn_off, turn_on
 from llmcache.engine.core import Engine, Session
 from llmcache.engine.summaries.lookup import paid_calls_in_flight
-from llmcache.engine.summaries.team import join_team, leave_team, push_to_team, team_status
+from llmcache.engine.summaries.team import join_team, leave_team, pull_from_team, push_to_team, team_status
 from llmcache.errors import LlmcacheError
 from llmcache.server.calls import EngineFunction, call
 from llmcache.server.tools import TOOLS
@@ -25,6 +26,7 @@ from llmcache_protocol.hello import Hello
 COMMANDS: tuple[EngineFunction, ...] = (
     *(index, index_and_summarise, watch, status, stats, gc, turn_on, turn_off),
     *(join_team, leave_team, push_to_team, team_status),
+    *(pull_from_team, drop_summaries, rewrite_summaries),
 )
 METHODS = {function.__name__: function for function in (*COMMANDS, *(tool.function for tool in TOOLS))}
 
