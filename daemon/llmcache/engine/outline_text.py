@@ -32,7 +32,7 @@ def render_outline(
     chosen = [number for number, symbol in enumerate(outline.symbols) if symbol.first >= from_line]
     room = min(budget, REPLY_LIMIT) - len(file_heading(path, outline, summaries, "brief"))
     lines, shed = definition_lines(outline, chosen, summaries, room)
-    footer = [describe_unparsed(outline)] if outline.unparsed else []
+    footer = []
     if sum(map(len, lines)) + len(lines) > REPLY_LIMIT:
         lines = within(lines, REPLY_LIMIT)
         line = outline.symbols[chosen[len(lines)]].first
@@ -40,7 +40,7 @@ def render_outline(
         is_one_line = line == outline.symbols[chosen[0]].first
         advice = "use search_code" if is_one_line else f"call understand_file with {path}:{line}"
         footer.append(f"Reply limit reached. For the {rest}, {advice}")
-    elif not lines and not footer:
+    elif not lines and not outline.unparsed:
         footer.append("No definitions.")
     return "\n".join([file_heading(path, outline, summaries, shed), *lines, *footer])
 
@@ -122,7 +122,3 @@ def _places(ranges: list[tuple[int, int]]) -> str:
     shown = [f"{first}-{last}" if last > first else str(first) for first, last in ranges[:MOST_PLACES]]
     more = counted(len(ranges) - len(shown), "more place") if len(ranges) > len(shown) else ""
     return join_present(" and ", ", ".join(shown), more)
-
-
-def describe_unparsed(outline: Outline) -> str:
-    return f"Parsing failed at lines {_places(outline.unparsed)}; definitions there may be missing."

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from llmcache.summaries.credentials import CREDENTIAL, PASSWORD, Span, evident_credentials, without
-from llmcache.summaries.credentials import MASK as MASK
 from llmcache.summaries.prose import has_cue, is_common, possible_credentials
 from llmcache.workers.deadline import MAX_MEMORY_BYTES, deadline
 from llmcache.workers.loop import serve_calls

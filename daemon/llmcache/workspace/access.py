@@ -85,7 +85,7 @@ class Workspace:
         return NotFound(f"{self.shown(path, base)} does not exist. {advice}")
 
     def _locate(self, requested: str, base: str) -> str:
-        """A path starts at `base`. One that leads from the root into `base`, as git prints them, is taken too."""
+        """Finds a path from `base`, or else one that leads from the root into `base`, as git prints it."""
         if not requested:
             return self.root
         named, from_root = locate(requested, base), locate(requested, self.root)

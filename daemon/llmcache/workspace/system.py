@@ -10,8 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from llmcache_protocol.endpoint import peer_process as peer_process
-
 if TYPE_CHECKING:
     from watchdog.observers.api import EventEmitter
 

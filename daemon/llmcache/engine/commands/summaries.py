@@ -20,9 +20,8 @@ from llmcache.engine.summaries.writer import USUAL_WORKERS, Order, Writer
 from llmcache.errors import ConfigError, LlmcacheError
 from llmcache.phrases import counted, join_present
 from llmcache.prices import money, price_of
-from llmcache.savings.account import CHARACTERS_PER_TOKEN
 from llmcache.summaries import prompts
-from llmcache.summaries.calls import ProviderFailed
+from llmcache.summaries.calls import OVERHEAD_TOKENS, ProviderFailed
 from llmcache.summaries.consent import Choice, Consent, Grant
 from llmcache.summaries.coverage import EVERYWHERE, Coverage, Scope
 from llmcache.summaries.ledger import CapReached, charged_price
@@ -32,6 +31,8 @@ from llmcache.workspace.roots import is_in_folder
 
 # Each is a thread and a connection, and no account's rate limit has room for more.
 Workers = Annotated[int, Meta(ge=1, le=64)]
+# Source has more tokens than prose has, and an estimate of a bill should not be low.
+SOURCE_CHARACTERS_PER_TOKEN = 3
 # A folder of clones may hold hundreds.
 MOST_LEFT_OUT = 10
 
@@ -267,7 +268,8 @@ async def _estimate(session: Session, paths: list[str], model: str) -> Reply:
                     calls=1, sent=len(prompts.SYSTEM + request.text), output=request.expected_output
                 )
                 wanted, is_paid_for = wanted[len(request.symbols) :], request.is_last
-    dollars = charged_price(model).dollars(totals["sent"] / CHARACTERS_PER_TOKEN, totals["output"])
+    input_tokens = totals["sent"] / SOURCE_CHARACTERS_PER_TOKEN + totals["calls"] * OVERHEAD_TOKENS
+    dollars = charged_price(model).for_prompt(0).dollars(input_tokens, totals["output"])
     text = (
         f"Estimate: about {money(dollars)} for the {counted(len(paths), 'file')} in {session.root} with no "
         f"summary ({counted(totals['calls'], 'call')}, {totals['sent'] / 1e6:.2f} MB)."

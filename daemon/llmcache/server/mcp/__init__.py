@@ -26,7 +26,7 @@ from llmcache.server.mcp.roots import Roots
 from llmcache.server.tools import HOOK_TOOL, INSTRUCTIONS, PROMPTS, TOOLS, Tool
 from llmcache.text import sendable
 from llmcache.workspace.claude_flags import LaunchFlags
-from llmcache.workspace.system import peer_process
+from llmcache_protocol.endpoint import peer_process
 from llmcache_protocol.hello import Hello
 
 Page = TypeVar("Page")
