@@ -144,6 +144,6 @@ def test_stats_count_reuse_and_gc_removes_what_is_unused(project):
         remember(client.initialize_mcp(), "total")
         project.cli("gc")
         assert "> Sum" in recall(client)
-        assert "Output tokens avoided, by reuse, and not in the net: 5." in project.cli("stats")
+        assert "by reusing summaries and answers: 5." in project.cli("stats")
         assert project.json("gc", "--max-age", "0")["answers"] == 1
         assert recall(client) == MISS

@@ -66,6 +66,7 @@ def test_a_client_that_starts_servers_elsewhere_gives_roots_or_a_folder(workspac
 
 def test_paths_start_where_the_agent_is_in_requests_and_replies(workspace):
     workspace.write({"utils.py": "def top(): ...\n", "svc/utils.py": "def inner(): ...\n", "top.py": ""})
+    workspace.cli("index")
     with Agent(workspace, roots=[workspace.root]) as agent:
 
         def ask(tool, **arguments):

@@ -15,6 +15,7 @@ from llmcache.syntax.outline import outline
 from llmcache.syntax.patterns import find_definitions
 from llmcache.syntax.uses import uses
 from llmcache.workspace.source import Source, read_source
+from tests.support.editor import Editor
 from tests.support.project import Project
 
 FIXTURES = Path(__file__).parent / "fixtures/languages"
@@ -230,3 +231,24 @@ def test_sides_that_agree_change_no_name_wherever_the_conflict_falls(language, c
         assert text.split("\n")[one.name_line - 1].startswith(one.name, one.name_column)
         is_in_a_side = any(one.first in side and one.last in side for side in (ours, theirs))
         assert is_in_a_side or not (first < one.first <= last or first <= one.last < last)
+
+
+@pytest.mark.parametrize(
+    ("body", "doubt"),
+    [
+        (conflict("    return tax(1)\n", "    return tax(2)\n").encode(), "Unresolved merge conflict"),
+        (b"    return tax(1, ]\n", "Parsing failed"),
+        ("    return tax('Größe für Bücher')\n".encode("cp1252"), "The encoding was guessed"),
+    ],
+    ids=["conflict", "syntax error", "encoding"],
+)
+def test_every_reply_that_rests_on_a_doubtful_text_says_so(workspace, body, doubt):
+    padding = b"".join(b"def other_%d(): ...\n" % number for number in range(40))
+    workspace.write(
+        {"a.py": padding + b"def tax(x): ...\ndef total():\n" + body, "b.py": "from a import total\n"}
+    )
+    for command in (["show", "a.py"], ["show", ".", "total"], ["search", "total"], ["refs", "tax"]):
+        assert doubt in workspace.cli(*command), command
+    assert doubt not in workspace.cli("show", "a.py", "other_1")
+    with Editor(workspace.bridge("lsp"), workspace.root).initialize() as editor:
+        assert doubt in editor.hover("b.py", "total")

@@ -134,7 +134,7 @@ def test_a_suspended_daemon_without_a_socket_is_found_by_its_lock(project):
     for command in ("status", "index"):
         assert f"(pid {daemon.pid}) is suspended" in project.error(command)
     assert project.cli("stop") == "Stopped the daemon."
-    assert is_gone(daemon.pid)
+    eventually(lambda: is_gone(daemon.pid))
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Claude Code's deny rules bind llmcache's tools."""
 
 import json
+import plistlib
 
 import pytest
 
@@ -83,6 +84,14 @@ def test_every_source_of_settings_counts(home, monkeypatch):
     assert refused(home / "shop") == [path for path in FILES if path != "src/a.py"]
     put(home / "shop/src/.claude/settings.json", settings("Read(/a.py)"))
     assert refused(home / "shop") == FILES
+
+
+@pytest.mark.parametrize("form", [plistlib.FMT_XML, plistlib.FMT_BINARY])
+def test_a_macs_managed_preferences_count(home, monkeypatch, form):
+    monkeypatch.setattr(claude_settings, "MANAGED_PREFERENCES", str(home / "managed"))
+    rules = plistlib.dumps(json.loads(settings("Read(/a.py)")), fmt=form)
+    put(home / "managed/com.anthropic.claudecode.plist", rules)
+    assert refused(home / "shop") == ["a.py"]
 
 
 def test_a_slip_in_the_settings_lifts_no_rule(home):

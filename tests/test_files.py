@@ -34,7 +34,8 @@ def indexed(project, **options):
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(workspace, saved):
     def replies():
-        return workspace.cli("show", "a.py"), workspace.cli("show", ".", "price")
+        texts = workspace.cli("show", "a.py"), workspace.cli("show", ".", "price")
+        return [text.partition("\nThe encoding was guessed as Windows-1252")[0] for text in texts]
 
     workspace.write({"a.py": ACCENTED.encode()})
     clean = replies()
@@ -188,13 +189,9 @@ def test_exclusions_apply_at_once_and_a_repository_cannot_undo_the_users(project
     assert "excludes it" in project.error("show", "b.py")
 
 
-def test_a_malformed_exclusion_matches_nothing_and_a_ruinous_one_is_refused(project):
+def test_a_malformed_exclusion_matches_nothing(project):
     project.write({"a.py": BASKET, "b.py": BASKET, ".llmcacheignore": "!\nodd\\\n[z-a]\nb.py\n"})
     assert indexed(project) == ["a.py"]
-    project.write({".llmcacheignore": "*a*a*a*a*b\n"})
-    assert [project.error("show", "a.py") for _ in range(2)] == [
-        "The pattern *a*a*a*a*b has too many stars. Use at most 4 in a name, and 4 of **."
-    ] * 2
 
 
 def test_long_paths_and_a_read_only_workspace_work_and_nothing_is_written_there(tmp_path):

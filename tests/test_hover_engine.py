@@ -35,7 +35,7 @@ FILES = {
 @pytest.fixture
 async def session(project):
     engine = Engine()
-    opened = Session(engine, str(project.write(FILES).root))
+    opened = Session.in_folder(engine, str(project.write(FILES).root))
     yield opened
     opened.index.close()
     for worker in psutil.Process().children():

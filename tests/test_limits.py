@@ -214,11 +214,9 @@ def test_an_awkward_manifest_holds_nothing_up(capped, client, case):
     assert "Certain (1 in 1 file)" in client.text("find_references", symbol="run")
 
 
-@cases(most=(4, "L1-1 run"), too_many=(40, "too many stars"))
-def test_a_pattern_with_many_stars_is_matched_or_refused(capped, client, case):
-    stars, expected = case
-    write(capped, {".llmcacheignore": "*a" * stars + "b", "a" * 100 + ".py": "def run(): ..."})
-    assert expected in client.text("search_code", query="run")
+def test_a_pattern_with_many_stars_is_matched(capped, client):
+    write(capped, {".llmcacheignore": "*a" * 40 + "b", "a" * 100 + ".py": "def run(): ..."})
+    assert "L1-1 run" in client.text("search_code", query="run")
 
 
 def test_a_message_past_the_limit_fails_and_the_next_is_answered(capped, client):

@@ -35,7 +35,7 @@ def test_a_path_may_be_absolute_or_relative_to_the_root_or_to_the_clients_folder
         ]
         replies = {client.text("understand_file", path=path) for path in paths}
     assert len(replies) == 1
-    assert replies.pop().startswith("shop/basket.py (")
+    assert replies.pop().startswith("basket.py (")
 
 
 def test_a_small_file_is_returned_as_it_is(workspace):

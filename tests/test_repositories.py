@@ -60,7 +60,7 @@ def test_no_git_outlives_stop(project):
     stuck.git("config", "include.path", stuck.root / "settings")
 
     def waiting():
-        return [child for child in daemon.children() if str(stuck.root) in child.cmdline()]
+        return [child for child in daemon.children() if str(stuck.root) in " ".join(child.cmdline())]
 
     with stuck.bridge() as bridge:
         bridge.initialize_mcp()

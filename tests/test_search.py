@@ -223,6 +223,7 @@ def test_the_command_takes_words_stdin_and_json(workspace, search):
                     "path": "shop/basket.py",
                     "role": "source",
                     "note": "Basket pricing.",
+                    "doubt": "",
                     "hits": [
                         {
                             "symbol": "Basket.total",

@@ -42,7 +42,9 @@ def test_what_a_release_stored_still_opens(project, tmp_path, fixture):
     store.put("answer", key[:1] + prefix[1:] + key[len(prefix) :], value)
     store.close()
 
-    assert project.json("stats")["net"] == recorded["net"]
+    stats = project.json("stats")
+    assert stats["at_most"]["net"] == recorded["net"]
+    assert stats["net"] == recorded.get("observed", stats["net"])
     outline = project.cli("show", "a.py")
     assert "~Prices a basket." in outline
     assert "price(): ~Adds up the values." in outline
@@ -139,10 +141,11 @@ def record(folder):
             )
             client.text("understand_file", path="a.py")
         project.cli("stop")
-        net = project.json("stats")["net"]
+        stats = project.json("stats")
     with Cache(folder / "cache", semantic=False) as cache:
         cache.set(QUESTION, "By adding values.", tenant_id="shop")
-    recorded = {"data": dump(project.state / "db/data"), "cache": dump(folder / "cache"), "net": net}
+    recorded = {"data": dump(project.state / "db/data"), "cache": dump(folder / "cache")}
+    recorded |= {"net": stats["at_most"]["net"], "observed": stats["net"]}
     recorded["spend"] = (project.state / "spend.json").read_text()
     (RECORDED / f"{__version__}.json").write_text(json.dumps(recorded, indent=1) + "\n")
 

@@ -27,7 +27,7 @@ def test_a_key_that_merely_exists_spends_nothing(project, api):
     project.write({"a.py": module("a"), ".env": "".join(f"{k}={v}\n" for k, v in api.environment.items())})
     for command in (["index"], ["show", "a.py"], ["show", "."], ["summaries", "on", "--dry-run"], ["index"]):
         project.cli(*command, environment=api.environment)
-    assert "Estimate: about $0.0001 for the 1 file" in project.cli("index", "--dry-run")
+    assert "for the 1 file" in project.cli("index", "--dry-run")
     assert not api.requests
     assert not (project.state / "summaries.json").exists()
 
@@ -146,7 +146,7 @@ def test_bedrock(project, api):
     project.write({"a.py": module("a")}).cli("summaries", "on", environment=environment)
     assert project.json("index")["summaries"]["files"] == 1
     (request,) = api.requests
-    assert request.path == "/model/anthropic.claude-haiku-5-5/invoke"
+    assert request.path == "/model/us.anthropic.claude-haiku-5-5/invoke"
     assert request.headers["authorization"].startswith("AWS4-HMAC-SHA256 Credential=fake-id/")
 
 

@@ -1,20 +1,23 @@
 """What Claude Code's settings say about Read: what it is refused, asks for, or has a hook judge."""
 
+import getpass
 import glob
 import json
 import os
+import plistlib
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from llmcache.workspace.patterns import Matcher, exclusion, folded
 from llmcache.workspace.roots import home_folder, main_checkout_of, root_of
 from llmcache.workspace.settings_places import record_file, recorded
 from llmcache.workspace.small_files import Derived
-from llmcache.workspace.system import MANAGED_FOLDER
+from llmcache.workspace.system import MANAGED_FOLDER, MANAGED_PREFERENCES
 
 EVERY_PATH = "//**"
 MALFORMED = (ValueError, LookupError, AttributeError, TypeError, RecursionError)
@@ -50,8 +53,9 @@ class SettingsFile:
         return self._settings.get()
 
     def _parse(self, data: bytes) -> Settings:
-        with suppress(*MALFORMED):
-            self._last_valid = settings_from(json.loads(data or b"{}"), self.path, self._base)
+        load = plistlib.loads if self.path.endswith(".plist") else json.loads
+        with suppress(*MALFORMED, ExpatError):
+            self._last_valid = settings_from(load(data) if data else {}, self.path, self._base)
         return self._last_valid
 
 
@@ -65,6 +69,9 @@ class SettingsFiles:
         """Lists the administrator's and the user's. The list changes only with `user_list_sources`."""
         drop_ins = sorted(glob.glob(f"{glob.escape(MANAGED_FOLDER)}/managed-settings.d/*.json"))
         files = [self.at(path) for path in (f"{MANAGED_FOLDER}/managed-settings.json", *drop_ins)]
+        if MANAGED_PREFERENCES:
+            folders = (f"{MANAGED_PREFERENCES}/{getpass.getuser()}", MANAGED_PREFERENCES)
+            files += [self.at(f"{folder}/com.anthropic.claudecode.plist") for folder in folders]
         for folder in config_folders():
             files += [self.at(f"{folder}/settings.json", folder), self.at(f"{folder}/remote-settings.json")]
         return files

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # Where an administrator puts Claude Code's settings.
 MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+# Where a Mac's device management puts them, for the device and in a subfolder for each user.
+MANAGED_PREFERENCES = "/Library/Managed Preferences" if sys.platform == "darwin" else ""
 
 
 def emitter_class() -> "type[EventEmitter]":
