@@ -128,8 +128,9 @@ class _InUse:
 async def gc(session: Session, *, max_age_seconds: Amount, dry_run: bool = False) -> Reply:
     engine, known = session.engine, session.engine.part(Collector).known
     index_store, data_store, shelf = engine.index_store, engine.data_store, engine.part(Library).shelf
-    long_ago, before = time.time() - max_age_seconds, _size(engine)
+    long_ago = time.time() - max_age_seconds
     in_use = await _survey(engine, dry_run)
+    before = _size(engine)
 
     def old(store: Store, *kinds: str) -> list[tuple[str, Usage]]:
         return [(kind, usage) for kind in kinds for usage in store.usage(kind) if usage.last_used <= long_ago]
