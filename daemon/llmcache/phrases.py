@@ -23,7 +23,7 @@ def window(text: str, start: int, width: int) -> str:
     )
 
 
-def within(pieces: Iterable[str], room: float, gap: int = 1) -> list[str]:
+def first_that_fit(pieces: Iterable[str], room: float, gap: int = 1) -> list[str]:
     """The first pieces that together fit `room` characters, each with a separator as long as `gap`."""
     taken = []
     for piece in pieces:
@@ -34,10 +34,10 @@ def within(pieces: Iterable[str], room: float, gap: int = 1) -> list[str]:
     return taken
 
 
-def naming(label: str, names: Sequence[str], room: int, total: int | None = None) -> str:
+def labelled_list(label: str, names: Sequence[str], room: int, total: int | None = None) -> str:
     """`Label: a, b and 12 more`. `total` is for names that are only the first of many."""
     total = len(names) if total is None else total
-    shown = within(names, room - len(f"{label}: and {total:,} more"), gap=2)
+    shown = first_that_fit(names, room - len(f"{label}: and {total:,} more"), gap=2)
     if not shown:
         return f"{label}: {total:,} in all"
     rest = f" and {total - len(shown):,} more" if total > len(shown) else ""

@@ -7,7 +7,7 @@ SUMMARISE = "llmcache/summarise"
 STATUS = "llmcache/status"
 
 
-class Settings(Struct, rename="camel"):
+class EditorSettings(Struct, rename="camel"):
     """`initializationOptions`, and the `llmcache` section of `workspace/didChangeConfiguration`."""
 
     signature: bool | list[str] = True

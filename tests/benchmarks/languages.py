@@ -13,7 +13,7 @@ from collections import defaultdict
 
 from tree_sitter import QueryCursor
 
-from llmcache.engine.outline_text import render_outline
+from llmcache.features.reading.outline import render_outline
 from llmcache.syntax import grammars
 from llmcache.syntax.languages import LANGUAGES, language_for
 from llmcache.syntax.outline import outline

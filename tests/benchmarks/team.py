@@ -78,7 +78,7 @@ def while_it_hangs(joined, alone, server):
     with probe(joined) as with_team, probe(alone) as without:
         for number in range(400):
             if number % 50 == 0:
-                joined.write({"stir.py": f"a = {number}"})
+                joined.write({"schedule_refresh.py": f"a = {number}"})
             hung.append(with_team())
             usual.append(without())
     assert "Timeout" in joined.cli("status")

@@ -6,10 +6,11 @@ import subprocess
 from pathlib import Path
 
 from tests.support.editor import SHOP, summarise_shop
+from tests.support.paths import CHECKOUT
 from tests.support.programs import require
 from tests.support.project import LLMCACHE
 
-MANUAL = Path(__file__).parents[2] / "docs/editors.md"
+MANUAL = CHECKOUT / "docs/editors.md"
 
 
 def test_hover_lens_and_symbols_in_neovim(project, tmp_path):

@@ -13,10 +13,11 @@ import pytest
 from tests.benchmarks.measuring import family
 from tests.support.editor import SHOP, summarise_shop
 from tests.support.model_api import KEY, ModelApi
+from tests.support.paths import CHECKOUT
 from tests.support.programs import require
 from tests.support.project import LLMCACHE, eventually
 
-EXTENSION = Path(__file__).parents[2] / "editor-extension"
+EXTENSION = CHECKOUT / "editor-extension"
 QUIET = {
     "telemetry.telemetryLevel": "off",
     "extensions.autoCheckUpdates": False,

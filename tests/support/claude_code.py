@@ -11,7 +11,7 @@ from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest.mock import patch
 
-from llmcache.engine.hooks.guard import refusal
+from llmcache.features.claude_code.guard import refusal
 
 MODEL = "claude-sonnet-5-6"
 PROMPT = "Follow the script."

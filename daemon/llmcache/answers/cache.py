@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar, Unpack
 
+from llmcache.answers.backends.storage import Limits, Storage, open_storage
 from llmcache.answers.contract import (
     Answers,
     CallResult,
@@ -17,7 +18,6 @@ from llmcache.answers.contract import (
     Stats,
 )
 from llmcache.answers.local import LocalAnswers
-from llmcache.store.answer_storage import Limits, Storage, open_storage
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

@@ -11,6 +11,7 @@ import unicodedata
 from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
+from llmcache.answers.backends.storage import Limits, Storage
 from llmcache.answers.contract import Embedder, Lookup, Query, SetResult, Stats
 from llmcache.answers.entries import (
     ANSWERS,
@@ -26,7 +27,6 @@ from llmcache.answers.entries import (
 )
 from llmcache.answers.follow_ups import MAX_TURNS, Turn, context_of, earlier_turns
 from llmcache.errors import StoreError
-from llmcache.store.answer_storage import Limits, Storage
 
 if TYPE_CHECKING:
     from llmcache.answers.matching import Matcher

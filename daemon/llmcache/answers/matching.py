@@ -8,13 +8,13 @@ from itertools import islice
 import numpy as np
 from cachetools import LRUCache
 
+from llmcache.answers.backends.storage import Storage
 from llmcache.answers.contract import Embedder, Lookup
 from llmcache.answers.entries import ANSWERS, MAX_QUESTION, Entry, digest, read_entry, unseal
 from llmcache.answers.follow_ups import essence
 from llmcache.answers.judgement import default_embedder, is_plausible, is_same, unit_vector
 from llmcache.answers.models import Array, MiniLM
 from llmcache.answers.verification import Verdict, compare
-from llmcache.store.answer_storage import Storage
 
 # Templated questions ("convert 5 km", "convert 6 km") crowd each other, and comparing words is cheap.
 CANDIDATES = 16

@@ -16,7 +16,7 @@ REPLAYED_ID = "llmcache-replayed"
 INTERNAL_ERROR = -32603
 
 
-class Conversation:
+class ReplayLog:
     def __init__(self) -> None:
         self.exit_status: int | None = None
         """Set once an editor has sent `exit`."""

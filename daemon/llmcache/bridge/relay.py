@@ -16,7 +16,7 @@ from llmcache_protocol.hello import encode_hello
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from llmcache.bridge.conversation import Conversation
+    from llmcache.bridge.conversation import ReplayLog
 
 STDIN, STDOUT = 0, 1
 
@@ -70,7 +70,7 @@ class _Relay:
         self._daemon: _socket.socket | None = None
         self._from_client, self._from_daemon = Framing(role), Framing(role)
         self._unheard: list[tuple[bool, bytes]] = []
-        self._conversation: Conversation | None = None
+        self._conversation: ReplayLog | None = None
         self._check_at: float | None = None
         """When to look into the daemon's silence, if a request is unanswered then."""
 
@@ -181,11 +181,11 @@ class _Relay:
         for body in errors:
             _write(self._from_client.wrap(body))
 
-    def _catch_up(self) -> Conversation:
+    def _catch_up(self) -> ReplayLog:
         if self._conversation is None:
-            from llmcache.bridge.conversation import Conversation
+            from llmcache.bridge.conversation import ReplayLog
 
-            self._conversation = Conversation()
+            self._conversation = ReplayLog()
         for from_client, message in self._unheard:
             self._conversation.hear(self._from_client.unwrap(message), from_client=from_client)
         self._unheard.clear()

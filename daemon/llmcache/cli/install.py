@@ -1,6 +1,6 @@
 import argparse
 
-from llmcache.integrations.claude_code import install
+from llmcache.features.claude_code.setup import install
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

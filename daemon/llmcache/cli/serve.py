@@ -33,11 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     try:
-        from llmcache.server.http.app import Settings, labelled, serve
+        from llmcache.answers.http.app import Settings, labelled, serve
     except ModuleNotFoundError as error:
         advice = "Install llmcache again with its `serve` extra: pip install '.[serve]'"
         raise LlmcacheError(f"`llmcache serve` needs {error.name}. {advice}") from None
-    from llmcache.server.http.proxy import Policy
+    from llmcache.answers.http.proxy import Policy
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     config = load_config()

@@ -5,7 +5,7 @@ import os
 
 from llmcache.cli.client import add_json_option, print_result
 from llmcache.errors import StoreError
-from llmcache.integrations.claude_code import check_setup
+from llmcache.features.claude_code.setup import check_setup
 from llmcache_protocol.control import request
 from llmcache_protocol.endpoint import connect_if_running, socket_path
 from llmcache_protocol.hello import encode_hello
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _status_without_daemon() -> dict[str, Any]:
     from llmcache.config import load_config
-    from llmcache.summaries.ledger import Ledger, reservation_notice
+    from llmcache.features.summaries.spending import SpendLedger, reservation_notice
     from llmcache_protocol.liveness import require_awake, unreachable_daemons
 
     load_config()
@@ -40,7 +40,7 @@ def _status_without_daemon() -> dict[str, Any]:
         require_awake(pid)
     lines, summaries = ["Daemon: not running. It starts when it is needed."], {}
     try:
-        today = Ledger().today()
+        today = SpendLedger().today()
         summaries = {"spent": today.dollars, "reserved": today.reserved}
         if today.reserved:
             lines.append(f"Summaries: {reservation_notice(today.reserved)}")

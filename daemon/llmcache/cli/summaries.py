@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.action == "off":  # also for a folder that has been deleted
         return report("turn_off", scope, arguments)
     folder = existing_folder(arguments.path or ".")
-    from llmcache.summaries.providers import VARIABLES
+    from llmcache.features.summaries.provider.endpoints import VARIABLES
 
     params = scope | {
         "variables": {name: os.environ[name] for name in VARIABLES if name in os.environ},

@@ -1,6 +1,6 @@
 import argparse
 
-from llmcache.integrations.claude_code import uninstall
+from llmcache.features.claude_code.setup import uninstall
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from llmcache.engine.hooks.guard import refusal
+from llmcache.features.claude_code.guard import refusal
 
 
 def main() -> None:

@@ -1,1 +1,1 @@
-"""Set-up for Claude Code, and adapters that put the answer cache into frameworks."""
+"""Adapts the answer cache to LangChain, LiteLLM and LlamaIndex."""

@@ -7,8 +7,8 @@ from functools import cache
 
 import msgspec
 
-from llmcache.engine.core import Reply, Session
 from llmcache.errors import LlmcacheError
+from llmcache.index.session import Reply, Session
 
 EngineFunction = Callable[..., Awaitable[Reply]]
 """Takes a session, then keyword-only arguments."""

@@ -8,16 +8,22 @@ from typing import Any
 
 import msgspec
 
-from llmcache.engine.commands.gc import gc
-from llmcache.engine.commands.indexing import index, watch
-from llmcache.engine.commands.repair import drop_summaries, rewrite_summaries
-from llmcache.engine.commands.stats import stats
-from llmcache.engine.commands.status import status
-from llmcache.engine.commands.summaries import index_and_summarise, turn_off, turn_on
-from llmcache.engine.core import Engine, Session
-from llmcache.engine.summaries.lookup import paid_calls_in_flight
-from llmcache.engine.summaries.team import join_team, leave_team, pull_from_team, push_to_team, team_status
 from llmcache.errors import LlmcacheError
+from llmcache.features.maintenance.gc import gc
+from llmcache.features.maintenance.indexing import index, watch
+from llmcache.features.maintenance.status import status
+from llmcache.features.savings.stats import stats
+from llmcache.features.summaries.commands import index_and_summarise, turn_off, turn_on
+from llmcache.features.summaries.repair import drop_summaries, rewrite_summaries
+from llmcache.features.summaries.service import paid_calls_in_flight
+from llmcache.features.summaries.team.commands import (
+    join_team,
+    leave_team,
+    pull_from_team,
+    push_to_team,
+    team_status,
+)
+from llmcache.index.session import Engine, Session
 from llmcache.server.calls import EngineFunction, call
 from llmcache.server.tools import TOOLS
 from llmcache_protocol.hello import Hello

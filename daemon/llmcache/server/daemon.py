@@ -13,11 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
-from llmcache.engine.commands.gc import Collector
-from llmcache.engine.core import Engine
-from llmcache.engine.links.graph import Linker
-from llmcache.engine.summaries.writer import Writer
 from llmcache.errors import LlmcacheError
+from llmcache.features.maintenance.gc import GarbageCollector
+from llmcache.features.references.links import LinkService
+from llmcache.features.summaries.writer import SummaryWriter
+from llmcache.index.session import Engine
 from llmcache.server import control
 from llmcache.tasks import detached
 from llmcache.workers.launch import Launched
@@ -38,7 +38,7 @@ SHRINK_AFTER_CPU_SECONDS = 0.5
 BACKLOG = 1024
 LOG_BYTES = 1 << 20
 # These follow every change to a workspace, so they cannot wait to be asked for.
-LISTENING_PARTS = (Linker, Writer, Collector)
+LISTENING_PARTS = (LinkService, SummaryWriter, GarbageCollector)
 
 log = logging.getLogger(__name__)
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from llmcache.engine.queries.answers import recall_answer, remember_answer
-from llmcache.engine.queries.detail import get_file_detail
-from llmcache.engine.queries.file import understand_file
-from llmcache.engine.queries.package import understand_package
-from llmcache.engine.queries.references import find_references
-from llmcache.engine.queries.search import search_code
-from llmcache.engine.summaries.tools import list_summaries, save_summaries, summarize
+from llmcache.features.notes.tools import recall_answer, remember_answer
+from llmcache.features.reading.detail import get_file_detail
+from llmcache.features.reading.file import understand_file
+from llmcache.features.reading.folder_map import understand_package
+from llmcache.features.references.report import find_references
+from llmcache.features.search.results import search_code
+from llmcache.features.summaries.tools import list_summaries, save_summaries, summarize
 from llmcache.server.calls import EngineFunction
 
 # With the always-loaded tools, this is in every request that the model gets. A test bounds their size.

@@ -18,11 +18,11 @@ _CURES = {
 }
 
 
-class Unavailable(StoreError):
+class RedisUnavailable(StoreError):
     """Unlike the refusal of one command, this may have taken the whole timeout."""
 
 
-class Connection:
+class RedisConnection:
     """`rediss://user:password@host:6380?ssl_ca_certs=ca.pem` is TLS, an ACL user and a private authority."""
 
     def __init__(self, url: str) -> None:
@@ -47,7 +47,7 @@ class Connection:
             cause = without_password(str(error), self._url).rstrip(".")
             cure = _CURES.get(type(error).__name__, _USUAL_CURE)
             message = f"Cannot use Redis at {without_password(self._url)}: {cause}. {cure}."
-            raise (StoreError if refused else Unavailable)(message) from None
+            raise (StoreError if refused else RedisUnavailable)(message) from None
 
     def close(self) -> None:
         if self._client:

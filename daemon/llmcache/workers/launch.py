@@ -30,6 +30,6 @@ class Program(NamedTuple):
         return Launched(process, ours)
 
 
-PARSER = Program("llmcache.engine.parser_worker")
+PARSER = Program("llmcache.index.parser_worker")
 # Indexing gives way to questions, and to the user's own work.
 INDEXER = PARSER._replace(niceness=5)

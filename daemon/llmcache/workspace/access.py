@@ -46,23 +46,23 @@ class Workspace:
         if not is_within(real, self.root):
             raise Refused(requested, f"it is outside the workspace, {self.root}")
         path, listing = self._relative(real), self.listing
-        is_listed = not path or listing.vouches_for(path)
+        is_listed = not path or listing.is_still_listed(path)
         if not is_listed:
             path = await asyncio.to_thread(self._as_on_disk, path)
         suffix = "/" if path and os.path.isdir(real) else ""
-        objection = self.objection(path + suffix, config)
-        if not objection and named != real and is_within(named, self.root):
-            objection = self.objection(self._relative(named) + suffix, config)
-        if not objection and not is_listed:
-            objection = await asyncio.to_thread(listing.objection, path)
-        if objection:
-            raise Refused(self.shown(path, base), objection)
+        refusal_reason = self.refusal_reason(path + suffix, config)
+        if not refusal_reason and named != real and is_within(named, self.root):
+            refusal_reason = self.refusal_reason(self._relative(named) + suffix, config)
+        if not refusal_reason and not is_listed:
+            refusal_reason = await asyncio.to_thread(listing.refusal_reason, path)
+        if refusal_reason:
+            raise Refused(self.shown(path, base), refusal_reason)
         return path
 
-    def objection(self, path: str, config: Config) -> str | None:
+    def refusal_reason(self, path: str, config: Config) -> str | None:
         """Gives the policy's verdict on one path, by the rules that are in its folders now."""
         self.policy.refresh(config, folders_above(path))
-        return self.policy.objection(path)
+        return self.policy.refusal_reason(path)
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(os.path.join(self.root, path))
@@ -77,7 +77,9 @@ class Workspace:
         name = folded(path.rpartition("/")[2])
         others = [other for other in self.listing.files if folded(other.rpartition("/")[2]) == name]
         others = [
-            each for each in others if each != path and not self.policy.objection(each) and may_name(each)
+            each
+            for each in others
+            if each != path and not self.policy.refusal_reason(each) and may_name(each)
         ]
         others.sort(key=lambda other: (not folded(other).endswith(folded(path)), len(other), other))
         meant = " or ".join(self.shown(other, base) for other in others[:3])

@@ -16,7 +16,7 @@ from xml.parsers.expat import ExpatError
 from llmcache.workspace.patterns import Matcher, exclusion, folded
 from llmcache.workspace.roots import home_folder, main_checkout_of, root_of
 from llmcache.workspace.settings_places import record_file, recorded
-from llmcache.workspace.small_files import Derived
+from llmcache.workspace.small_files import CachedFile
 from llmcache.workspace.system import MANAGED_FOLDER, MANAGED_PREFERENCES
 
 EVERY_PATH = "//**"
@@ -24,7 +24,7 @@ MALFORMED = (ValueError, LookupError, AttributeError, TypeError, RecursionError)
 
 
 @dataclass(frozen=True)
-class Settings:
+class ClaudeSettings:
     """What one file, or one command line, says."""
 
     origin: str = ""
@@ -45,14 +45,14 @@ class Settings:
 class SettingsFile:
     def __init__(self, path: str, base: str | None = None) -> None:
         self.path, self._base = path, base
-        self._last_valid = Settings()
-        self._settings = Derived(path, self._parse)
+        self._last_valid = ClaudeSettings()
+        self._settings = CachedFile(path, self._parse)
 
-    def get(self) -> Settings:
+    def get(self) -> ClaudeSettings:
         """Gives what the file says now. While it is not valid, what it last said stands."""
         return self._settings.get()
 
-    def _parse(self, data: bytes) -> Settings:
+    def _parse(self, data: bytes) -> ClaudeSettings:
         load = plistlib.loads if self.path.endswith(".plist") else json.loads
         with suppress(*MALFORMED, ExpatError):
             self._last_valid = settings_from(load(data) if data else {}, self.path, self._base)
@@ -97,7 +97,7 @@ def user_list_sources() -> list[str]:
     return [record_file("CLAUDE_CONFIG_DIR"), f"{MANAGED_FOLDER}/managed-settings.d"]
 
 
-def settings_from(content: Any, origin: str, base: str | None = None) -> Settings:
+def settings_from(content: Any, origin: str, base: str | None = None) -> ClaudeSettings:
     """Takes the JSON of a settings file. A part of the wrong shape is passed over, and the rest holds."""
     permissions = _part(content, "permissions", dict)
 
@@ -108,7 +108,7 @@ def settings_from(content: Any, origin: str, base: str | None = None) -> Setting
     plugins = tuple(name for name, is_on in _part(content, "enabledPlugins", dict).items() if is_on)
     denied, asked = _read_patterns(texts("deny")), _read_patterns(texts("ask"))
     folders, has_hook = texts("additionalDirectories"), any(map(_may_block_read, groups))
-    return Settings(origin, denied, asked, base, texts("allow"), folders, has_hook, plugins)
+    return ClaudeSettings(origin, denied, asked, base, texts("allow"), folders, has_hook, plugins)
 
 
 def rule_matcher(rules: Iterable[str], folders: Collection[str], base: str | None = None) -> Matcher:

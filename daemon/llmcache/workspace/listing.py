@@ -76,8 +76,8 @@ class Listing:
         listing._crawl(self, doubtful)
         return listing
 
-    def vouches_for(self, path: str) -> bool:
-        """Whether a few stats prove that git still lists the file. If not, ask `objection`."""
+    def is_still_listed(self, path: str) -> bool:
+        """Whether a few stats prove that git still lists the file. If not, ask `refusal_reason`."""
         if path not in self.files:
             return False
         own = self._repositories[""]
@@ -99,7 +99,7 @@ class Listing:
         if unjudged:
             self._judge([(FILE, path, own) for path in unjudged])
 
-    def objection(self, path: str) -> str | None:
+    def refusal_reason(self, path: str) -> str | None:
         """Says why git would not list a path, by asking each repository on the way down to it. It blocks."""
         holders = [f for f in folders_above(path) if not f or is_repository(os.path.join(self.root, f))]
         for outer, inner in zip(holders, [*holders[1:], path], strict=True):

@@ -15,7 +15,7 @@ from llmcache.errors import Unparsable
 from llmcache.text import decode
 from llmcache.workspace.claude_settings import (
     EVERY_PATH,
-    Settings,
+    ClaudeSettings,
     SettingsFile,
     SettingsFiles,
     rule_matcher,
@@ -54,7 +54,7 @@ _SECRET = re.compile(
 class _FolderRules(NamedTuple):
     excluded: tuple[str, ...]
     """The lines of its `.llmcacheignore`."""
-    settings: tuple[Settings, ...]
+    settings: tuple[ClaudeSettings, ...]
     main_checkout: str | None
     """For a worktree, whose files are also judged as their counterparts there are."""
 
@@ -98,7 +98,7 @@ class Policy:
             with self._reading:
                 self._read(config, self._marked | marked)
 
-    def objection(self, path: str) -> str | None:
+    def refusal_reason(self, path: str) -> str | None:
         """Says why a workspace-relative path is not served. A folder's path ends with a slash."""
         absolute = self._prefix + path
         if _SECRET.search(absolute) or absolute.startswith(self._own_folders):
@@ -121,7 +121,7 @@ class Policy:
     def _read(self, config: Config, folders: frozenset[str]) -> None:
         stamps = {path: stamp_of(path) for path in user_list_sources()}
 
-        def read(files: list[SettingsFile]) -> tuple[Settings, ...]:
+        def read(files: list[SettingsFile]) -> tuple[ClaudeSettings, ...]:
             stamps.update((file.path, stamp_of(file.path)) for file in files)
             return tuple(file.get() for file in files)
 
@@ -141,7 +141,7 @@ class Policy:
         self._found, self._config, self._marked, self._stamps = found, config, frozenset(by_folder), stamps
 
     def _compile(
-        self, config: Config, user: tuple[Settings, ...], by_folder: dict[str, _FolderRules]
+        self, config: Config, user: tuple[ClaudeSettings, ...], by_folder: dict[str, _FolderRules]
     ) -> list[_Rule]:
         """Each source is a rule of its own, so that no `!pattern` can undo another file's exclusion."""
         tops = [self._root, *self._worktrees.values()]
@@ -167,7 +167,7 @@ def _excluding(folder: str, patterns: tuple[str, ...], reason: str, worktrees: d
     return _Rule(prefix, lambda path: not path.startswith(nested) and matches(path[len(prefix) :]), reason)
 
 
-def _denials(settings: Iterable[Settings], folders: list[str]) -> list[Matcher]:
+def _denials(settings: Iterable[ClaudeSettings], folders: list[str]) -> list[Matcher]:
     """A path that needs the user's say is refused too. To ask before every Read singles no path out."""
     rules = [([*s.denied, *(rule for rule in s.asked if rule != EVERY_PATH)], s.base) for s in settings]
     return [rule_matcher(patterns, folders, base) for patterns, base in rules if patterns]

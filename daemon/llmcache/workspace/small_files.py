@@ -13,7 +13,7 @@ from llmcache.workspace.stamps import UNPROVEN, stamp_of
 Value = TypeVar("Value")
 
 
-class Derived(Generic[Value]):
+class CachedFile(Generic[Value]):
     """A value made from a small file's bytes, made again only when they change. A missing file is empty."""
 
     def __init__(self, path: str, derive: Callable[[bytes], Value]) -> None:

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 logging.getLogger("pygls").setLevel(logging.CRITICAL + 1)
 
 
-class Connection(JsonRPCProtocol):
+class LspConnection(JsonRPCProtocol):
     def __init__(self, writer: asyncio.StreamWriter) -> None:
         super().__init__(JsonRPCServer(JsonRPCProtocol, lambda: _CONVERTER), _CONVERTER)
         self.set_writer(writer)

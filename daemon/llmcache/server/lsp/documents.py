@@ -9,9 +9,9 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from llmcache.engine.core import Engine, Session
-from llmcache.engine.edits import Analysis, analyse
-from llmcache.engine.queries.symbols import Names
+from llmcache.features.reading.symbols import SymbolNames
+from llmcache.index.edits import Analysis, analyse
+from llmcache.index.session import Engine, Session
 from llmcache.server.uris import path_of
 from llmcache.syntax.languages import language_for_shebang
 from llmcache.workspace.roots import is_within
@@ -28,7 +28,7 @@ class Folder:
         """As the editor spells it, which may be through a link."""
         self.real_path = os.path.realpath(path)
         self.session = Session.in_folder(engine, path)
-        self.names = Names(self.session.index)
+        self.names = SymbolNames(self.session.index)
         self._on_change = on_change
         self.session.index.listeners.append(on_change)
 

@@ -9,16 +9,16 @@ import msgspec
 from lsprotocol import types
 
 from llmcache import __version__
-from llmcache.engine.core import Engine
-from llmcache.engine.parsing import Parsed
-from llmcache.engine.summaries.library import Library
 from llmcache.errors import LlmcacheError
+from llmcache.features.summaries.cache import SummaryCache
+from llmcache.index.parsing import Parsed
+from llmcache.index.session import Engine
 from llmcache.model import Use
-from llmcache.server.lsp.connection import Connection, Handler
+from llmcache.server.lsp.connection import Handler, LspConnection
 from llmcache.server.lsp.documents import ENCODINGS, Document, Folder, folder_of
 from llmcache.server.lsp.status import REPORT_SECONDS, show_progress, status_of
 from llmcache.server.uris import path_of
-from llmcache_protocol.lsp import STATUS, Settings
+from llmcache_protocol.lsp import STATUS, EditorSettings
 
 
 class Initialize(msgspec.Struct, rename="camel"):
@@ -39,8 +39,8 @@ class Opened(NamedTuple):
 
 
 class Editor:
-    def __init__(self, engine: Engine, folder: str, connection: Connection) -> None:
-        self.settings = Settings()
+    def __init__(self, engine: Engine, folder: str, connection: LspConnection) -> None:
+        self.settings = EditorSettings()
         self.encoding = "utf-16"
         self.documents: dict[str, Document] = {}
         self._engine, self._start_folder, self._connection = engine, folder, connection
@@ -49,9 +49,9 @@ class Editor:
         self._named: list[str] = []
         self._explained: dict[str, str] = {}
         self._tasks: set[asyncio.Task[object]] = set()
-        self._stirred = asyncio.Event()
+        self._report_wanted = asyncio.Event()
         self._has_stale_lenses = False
-        engine.part(Library).listeners.append(self._lenses_changed)
+        engine.part(SummaryCache).listeners.append(self._lenses_changed)
 
     def handlers(self) -> dict[str, Handler]:
         return {
@@ -92,7 +92,7 @@ class Editor:
         self._connection.notify(types.WINDOW_LOG_MESSAGE, {"type": types.MessageType.Log, "message": message})
 
     def close(self) -> None:
-        self._engine.part(Library).listeners.remove(self._lenses_changed)
+        self._engine.part(SummaryCache).listeners.remove(self._lenses_changed)
         self._shutdown(None)
         self._open_folders([])
 
@@ -132,7 +132,7 @@ class Editor:
         self.documents[opened.uri] = Document(opened.uri, opened.language_id, opened.text)
         # So that the first hover has nothing to wait for.
         self._in_background(self.analyse(opened.uri))
-        self._stir()
+        self._schedule_report()
 
     def _did_change(self, params: types.DidChangeTextDocumentParams) -> None:
         uri = params.text_document.uri
@@ -166,25 +166,26 @@ class Editor:
     def _configure(self, changes: object) -> None:
         try:
             merged = msgspec.to_builtins(self.settings) | msgspec.convert(changes or {}, dict)
-            self.settings = msgspec.convert(merged, Settings)
+            self.settings = msgspec.convert(merged, EditorSettings)
         except msgspec.ValidationError as error:
             self.log(f"The settings were ignored: {error}.")
 
     def _open_folders(self, paths: list[str]) -> None:
         old = {folder.path: folder for folder in self.folders}
         self.folders = [
-            old.get(path) or Folder(self._engine, path, self._stir) for path in dict.fromkeys(paths)
+            old.get(path) or Folder(self._engine, path, self._schedule_report)
+            for path in dict.fromkeys(paths)
         ]
         for path in old.keys() - paths:
             old[path].close()
-        self._stir()
+        self._schedule_report()
 
-    def _stir(self, *_: object) -> None:
-        self._stirred.set()
+    def _schedule_report(self, *_: object) -> None:
+        self._report_wanted.set()
 
     def _lenses_changed(self, *_: object) -> None:
         self._has_stale_lenses = True
-        self._stir()
+        self._schedule_report()
 
     def _show_progress(self) -> None:
         if self.can("window.workDoneProgress") and not self.settings.status:
@@ -192,15 +193,15 @@ class Editor:
 
     async def _keep_informed(self) -> None:
         told = None
-        while await self._stirred.wait():
-            self._stirred.clear()
+        while await self._report_wanted.wait():
+            self._report_wanted.clear()
             if self._has_stale_lenses and self.can("workspace.codeLens.refreshSupport"):
                 self._connection.send_request(types.WORKSPACE_CODE_LENS_REFRESH)
             self._has_stale_lenses = False
             if self.settings.status and (status := status_of(self.folders)) != told:
                 self._connection.notify(STATUS, told := status)
             if told and any(folder.indexing for folder in told.folders):
-                self._stir()
+                self._schedule_report()
             await asyncio.sleep(REPORT_SECONDS)
 
     def _in_background(self, work: Coroutine[Any, Any, object]) -> None:

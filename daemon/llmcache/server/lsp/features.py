@@ -6,12 +6,12 @@ from itertools import zip_longest
 
 from lsprotocol import types
 
-from llmcache.engine.outline_text import MODEL_MARK
-from llmcache.engine.parsing import Parsed
-from llmcache.engine.queries.hover import hover
-from llmcache.engine.queries.search import FoundFile, find_code
-from llmcache.engine.summaries.lookup import cached_summaries, indexed_summaries, summarise_file
 from llmcache.errors import LlmcacheError
+from llmcache.features.reading.hover import hover
+from llmcache.features.reading.outline import MODEL_MARK
+from llmcache.features.search.results import FoundFile, find_code
+from llmcache.features.summaries.service import cached_summaries, indexed_summaries, summarise_file
+from llmcache.index.parsing import Parsed
 from llmcache.model import Summaries, Symbol
 from llmcache.server.lsp.connection import Handler
 from llmcache.server.lsp.documents import Document, Folder, Positions, folder_of

@@ -2,7 +2,7 @@
 
 import re
 
-from llmcache.engine.queries.hover import Hover
+from llmcache.features.reading.hover import Hover
 from llmcache.phrases import join_present
 
 MODEL_WRITTEN = "(model-written)"

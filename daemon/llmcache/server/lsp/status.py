@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from llmcache.engine.summaries.lookup import summary_state
-from llmcache.server.lsp.connection import Connection
+from llmcache.features.summaries.service import summary_state
+from llmcache.server.lsp.connection import LspConnection
 from llmcache.server.lsp.documents import Folder
 from llmcache_protocol.lsp import FolderStatus, Status
 
@@ -26,7 +26,7 @@ def status_of(folders: list[Folder]) -> Status:
     return status
 
 
-async def show_progress(connection: Connection, folders: Callable[[], list[Folder]]) -> None:
+async def show_progress(connection: LspConnection, folders: Callable[[], list[Folder]]) -> None:
     """Until every folder has its first index. One that takes a moment is not worth a notice."""
     await asyncio.sleep(REPORT_SECONDS)
     token = {"token": uuid.uuid4().hex}

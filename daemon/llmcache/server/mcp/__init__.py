@@ -14,18 +14,18 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 
 from llmcache import __version__
-from llmcache.engine.agents import Agents
-from llmcache.engine.core import Engine, Reply
-from llmcache.engine.hooks.hook import answer_hook
-from llmcache.engine.savings import record_connection, record_reply
 from llmcache.errors import LlmcacheError
+from llmcache.features.claude_code.agents import Agents
+from llmcache.features.claude_code.flags import LaunchFlags
+from llmcache.features.claude_code.hook import answer_hook
+from llmcache.features.savings.recorder import record_connection, record_reply
+from llmcache.index.session import Engine, Reply
 from llmcache.server.calls import call
-from llmcache.server.mcp.connection import Connection
+from llmcache.server.mcp.connection import LineStream
 from llmcache.server.mcp.definitions import ALWAYS_LOADED_CHARACTERS, DEFINITIONS, PROMPT_DEFINITIONS
 from llmcache.server.mcp.roots import Roots
 from llmcache.server.tools import HOOK_TOOL, INSTRUCTIONS, PROMPTS, TOOLS, Tool
 from llmcache.text import sendable
-from llmcache.workspace.claude_flags import LaunchFlags
 from llmcache_protocol.endpoint import peer_process
 from llmcache_protocol.hello import Hello
 
@@ -37,7 +37,7 @@ async def serve(
     engine: Engine, hello: Hello, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
     flags = await asyncio.to_thread(LaunchFlags.above, peer_process(writer.get_extra_info("socket")))
-    stream = cast("anyio.AsyncFile[str]", Connection(reader, writer))
+    stream = cast("anyio.AsyncFile[str]", LineStream(reader, writer))
     with closing(Agents(engine, hello, flags)) as agents:
         record_connection(agents.main, ALWAYS_LOADED_CHARACTERS)
         server = _server_for(agents)

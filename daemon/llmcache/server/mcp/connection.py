@@ -8,7 +8,7 @@ from contextlib import suppress
 import mcp_types as types
 
 
-class Connection:
+class LineStream:
     """A socket, in the shape of the text file that the SDK's stdio transport reads and writes.
 
     It also refuses the lines that the SDK would leave unanswered.

@@ -7,7 +7,7 @@ import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
-from llmcache.engine.agents import Agents
+from llmcache.features.claude_code.agents import Agents
 from llmcache.server.uris import path_of
 
 # A client answers from memory, so one that takes this long never will.

@@ -1,0 +1,1 @@
+"""Stores the answer cache's bytes, in LMDB or in Redis."""

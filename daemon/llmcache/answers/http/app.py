@@ -1,0 +1,135 @@
+"""The routes put together, and the server that runs them."""
+
+import asyncio
+import logging
+import signal
+import socket
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import aclosing
+from typing import NamedTuple
+
+import uvicorn
+import uvloop
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Route
+
+from llmcache.answers import Cache
+from llmcache.answers.http.api import api_routes
+from llmcache.answers.http.failures import Failure
+from llmcache.answers.http.guard import Guard
+from llmcache.answers.http.proxy import Policy, Proxy
+from llmcache.answers.http.upstream import Upstream
+from llmcache.config import Config
+from llmcache.errors import LlmcacheError
+
+# Longer than clients keep an idle connection, so that none sends on one that is being closed.
+KEEP_ALIVE_SECONDS = 120
+# How long calls in flight may go on after Ctrl-C.
+SHUTDOWN_SECONDS = 5
+PAGE_HEADERS = {
+    "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "cache-control": "no-store",
+}
+
+
+class Settings(NamedTuple):
+    config: Config
+    anthropic_url: str
+    openai_url: str
+    timeout: float
+    policy: Policy
+    hosts: Sequence[str]
+    token: str | None
+
+
+def serve(
+    listener: socket.socket, cache: Cache, settings: Settings, announce: Callable[[], None]
+) -> Mapping[str, int]:
+    """Runs until SIGINT or SIGTERM, and returns the proxy's counts."""
+
+    async def run() -> Mapping[str, int]:
+        async with (
+            aclosing(Upstream(settings.anthropic_url, anthropic=True, timeout=settings.timeout)) as anthropic,
+            aclosing(Upstream(settings.openai_url, anthropic=False, timeout=settings.timeout)) as openai,
+        ):
+            proxy = Proxy(cache, anthropic, openai, settings.policy)
+            application = _application(settings.config, cache, proxy)
+            server = _server(Guard(application, hosts=settings.hosts, token=settings.token))
+            # uvicorn raises the signal again once it has stopped, which would skip the closing here.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, server.handle_exit)
+            announce()
+            await server.serve([listener])
+            await proxy.settle()
+        return proxy.counts
+
+    logging.getLogger("uvicorn.error").addFilter(_is_news)
+    return uvloop.run(run())
+
+
+def labelled(counts: Mapping[str, int]) -> dict[str, str]:
+    return {name.replace("_", " "): f"{count:,}" for name, count in counts.items()}
+
+
+def _server(application: Guard) -> uvicorn.Server:
+    config = uvicorn.Config(
+        application,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        # Some gateways take their key in the query.
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        date_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    return uvicorn.Server(config)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A stream that broke off, or was cut by Ctrl-C, has been reported already and is no fault of ours."""
+    cancelled = record.exc_info and record.exc_info[0] is asyncio.CancelledError
+    return not cancelled and "without completing" not in str(record.msg)
+
+
+def _application(config: Config, cache: Cache, proxy: Proxy) -> Starlette:
+    def page(_: Request) -> Response:
+        # The engine is large, and only this page needs it.
+        from llmcache.features.savings.stats import stats_page
+
+        stats = cache.stats()
+        answers = {
+            "answers": f"{stats.entries:,}",
+            "size": f"{stats.size_bytes / 1e6:,.1f} MB",
+            "hits": f"{stats.hits:,}",
+            "misses": f"{stats.misses:,}",
+            "matching": stats.matching,
+        }
+        tables = {"Proxy, in this run": labelled(proxy.counts), "Answer cache, with the proxy's": answers}
+        return HTMLResponse(stats_page(config, tables), headers=PAGE_HEADERS)
+
+    routes = [
+        Route("/v1/{rest:path}", proxy),
+        Route("/healthz", JSONResponse({"status": "ok"}), methods=["GET"]),
+        Route("/proxy/stats", lambda _: JSONResponse(proxy.counts)),
+        Route("/", page),
+        *api_routes(cache, proxy.settle),
+    ]
+    handlers = dict.fromkeys((Failure, LlmcacheError, HTTPException, ClientDisconnect), _explain)
+    return Starlette(routes=routes, exception_handlers=handlers)
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        advice = (
+            "Anthropic's base URL is this server's, and OpenAI's is that with /v1. See /openapi.json too."
+        )
+        error = Failure(error.status_code, f"{request.method} is not served at this path. {advice}")
+    elif isinstance(error, LlmcacheError):
+        error = Failure(503, str(error))
+    return error.response() if isinstance(error, Failure) else Response(status_code=400)

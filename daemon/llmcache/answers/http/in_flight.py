@@ -1,0 +1,86 @@
+"""One upstream call, which any number of identical requests follow."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import aclosing
+
+from llmcache.answers.http.failures import Failure
+from llmcache.answers.http.replies import Reply, reply_if_whole
+from llmcache.answers.http.upstream import Head, Parts
+
+# A stream of 128,000 tokens, one to an event, is about 15 MB. The answer cache takes no more.
+MAX_REPLY_BYTES = 15_000_000
+
+
+class Flight:
+    """`close_to_others` is called once a new request would do better to make a call of its own."""
+
+    def __init__(self, parts: Parts, *, anthropic: bool, close_to_others: Callable[[], None]) -> None:
+        self._anthropic = anthropic
+        self._close_to_others = close_to_others
+        self._head: Head | None = None
+        self._chunks: list[bytes] = []
+        self._size = 0
+        self._followers: list[asyncio.Queue[Head | bytes | Failure | None]] = []
+        self.reading = asyncio.create_task(self._read(parts))
+        """Gives the reply if it may be stored. It is cancelled when nobody is left to hear it."""
+
+    def whole_reply(self) -> Reply | None:
+        if self._head is None or self._head.status != 200 or self._size > MAX_REPLY_BYTES:
+            return None
+        return reply_if_whole(self._head.headers, b"".join(self._chunks), anthropic=self._anthropic)
+
+    async def follow(self) -> Parts:
+        """The reply from its start, then as it arrives."""
+        queue: asyncio.Queue[Head | bytes | Failure | None] = asyncio.Queue()
+        if self._head:
+            queue.put_nowait(self._head)
+            queue.put_nowait(b"".join(self._chunks))
+        if self.reading.done():
+            queue.put_nowait(None)
+        self._followers.append(queue)
+        try:
+            while (part := await queue.get()) is not None:
+                if isinstance(part, Failure):
+                    raise part
+                yield part
+        finally:
+            self._followers.remove(queue)
+            # OpenAI's SDK hangs up on reading the last event, which is no reason to drop the reply.
+            if not self.reading.done() and not self.whole_reply():
+                # The client may have given up on a stalled call, and its retry must not join it.
+                self._close_to_others()
+                if not self._followers:
+                    self.reading.cancel()
+
+    async def _read(self, parts: Parts) -> Reply | None:
+        ending: Failure | None = Failure(502, "The call to the provider was cut short. Try again.")
+        reply = None
+        try:
+            async with aclosing(parts):
+                async for part in parts:
+                    self._record(part)
+                    for queue in self._followers:
+                        queue.put_nowait(part)
+            # The followers send the last bytes on before the time is spent to check them.
+            await asyncio.sleep(0)
+            ending = None
+            reply = self.whole_reply()
+        except Failure as failure:
+            ending = failure
+        finally:
+            if reply is None:
+                self._close_to_others()
+            for queue in self._followers:
+                queue.put_nowait(ending)
+        return reply
+
+    def _record(self, part: Head | bytes) -> None:
+        if isinstance(part, Head):
+            self._head = part
+            return
+        self._size += len(part)
+        if self._size <= MAX_REPLY_BYTES:
+            self._chunks.append(part)
+        else:
+            self._close_to_others()

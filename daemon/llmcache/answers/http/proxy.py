@@ -1,0 +1,237 @@
+"""The caching proxy: a stored reply, else a call in flight, else a new call. Other routes pass through."""
+
+import asyncio
+import hashlib
+import re
+import time
+from collections.abc import AsyncIterator
+from typing import Any, NamedTuple
+
+import msgspec
+from cachetools import LRUCache
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import Message, Receive, Scope, Send
+
+from llmcache.answers import Cache
+from llmcache.answers.chat import chat_query
+from llmcache.answers.contract import Options
+from llmcache.answers.entries import MAX_QUESTION
+from llmcache.answers.http.failures import read_body
+from llmcache.answers.http.in_flight import Flight
+from llmcache.answers.http.replies import Reply
+from llmcache.answers.http.upstream import Parts, Upstream, relay
+
+# In every scope, so that a release never meets a reply stored in another form.
+FORMAT = 1
+MESSAGES = "/v1/messages"
+COMPLETIONS = "/v1/chat/completions"
+# Headers about the transport, the client library or tracing. Any other may change the reply.
+OUTSIDE_THE_SCOPE = re.compile(
+    rb"accept(-encoding)?|baggage|cache-control|connection|content-(length|type)|expect|forwarded|host"
+    rb"|idempotency-key|keep-alive|sentry-trace|trace(parent|state)|transfer-encoding|user-agent|via"
+    rb"|x-(client-)?request-id|x-forwarded-(for|host|port|proto)|x-real-ip|x-stainless-.*"
+    rb"|x-llmcache-(token|tenant-id|user-id|session-id)"
+)
+# With these the provider keeps or changes something on its side, or reads the live world.
+STATEFUL_FIELDS = ("audio", "container", "mcp_servers", "store", "thread", "web_search_options")
+# Parsing is a third of the time of a long request's hit, so the result is remembered, in a few megabytes.
+PARSED_REQUESTS = 4096
+
+Query = tuple[str, Options]
+
+
+class Policy(NamedTuple):
+    semantic: bool
+    measure: bool
+    ttl_seconds: float
+    store_is_local: bool
+
+
+class Proxy:
+    def __init__(self, cache: Cache, anthropic: Upstream, openai: Upstream, policy: Policy) -> None:
+        self._cache = cache
+        self._anthropic = anthropic
+        self._openai = openai
+        self._policy = policy
+        self._parsed: LRUCache[bytes, Query] = LRUCache(PARSED_REQUESTS)
+        self._flights: dict[str, Flight] = {}
+        self._storing: dict[asyncio.Task[None], Query] = {}
+        outcomes = ("would_hit",) if policy.measure else ("hit", "shared")
+        tokens = "input_tokens_repeated", "output_tokens_repeated"
+        self.counts = dict.fromkeys((*outcomes, "miss", "bypass", *tokens), 0)
+        """Requests by outcome, and the tokens of the replies that were, or would have been, repeated."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        upstream = self._upstream_for(request)
+        if scope["method"] != "POST" or scope["path"] not in (MESSAGES, COMPLETIONS):
+            return await _pass_through(request, upstream, send)
+        body = await read_body(request)
+        directives = ",".join(request.headers.getlist("cache-control")).lower()
+        query = None if "no-store" in directives else self._query(request, body, upstream)
+        if query is None:
+            return await self._relay("bypass", upstream.call(scope, body, plain=False), receive, send)
+
+        key = repr(query)
+        fresh_within = _oldest_acceptable(directives)
+        reply, match = await self._find(query, key) if fresh_within else (None, "")
+        if reply and time.time() - reply.received_at > fresh_within:
+            reply = None
+        if reply:
+            self.counts["input_tokens_repeated"] += reply.input_tokens
+            self.counts["output_tokens_repeated"] += reply.output_tokens
+        if self._policy.measure and (reply or (fresh_within and key in self._flights)):
+            return await self._relay("would_hit", upstream.call(scope, body, plain=False), receive, send)
+        if reply:
+            return await self._replay(reply, match, send)
+        if fresh_within and key in self._flights:
+            return await self._relay("shared", self._flights[key].follow(), receive, send)
+        flight = self._start(query, key, upstream, upstream.call(scope, body, plain=True))
+        return await self._relay("miss", flight.follow(), receive, send)
+
+    async def settle(self) -> None:
+        """Waits until the replies that clients already have are in the store."""
+        if self._storing:
+            await asyncio.wait(list(self._storing))
+
+    def _upstream_for(self, request: Request) -> Upstream:
+        path = request.scope["path"]
+        # Neither an escaped prefix nor a step up may lead outside the upstream's URL.
+        if not request.scope["raw_path"].startswith(b"/v1/") or ".." in path.split("/"):
+            raise HTTPException(404)
+        if path.startswith((MESSAGES, COMPLETIONS)):
+            return self._anthropic if path.startswith(MESSAGES) else self._openai
+        # Both have /v1/models and /v1/files, and one's key must never reach the other.
+        marked = any(name.startswith("anthropic-") or name == "x-api-key" for name in request.headers)
+        is_anthropic = marked or "sk-ant-" in request.headers.get("authorization", "")
+        return self._anthropic if is_anthropic else self._openai
+
+    def _query(self, request: Request, body: bytes, upstream: Upstream) -> Query | None:
+        headers = [header for header in request.headers.raw if not OUTSIDE_THE_SCOPE.fullmatch(header[0])]
+        options = Options(
+            tenant_id=_text(request, "x-llmcache-tenant-id"),
+            user_id=_text(request, "x-llmcache-user-id"),
+            session_id=_text(request, "x-llmcache-session-id") or None,
+        )
+        envelope = FORMAT, self._policy.measure, upstream.url(request.scope), sorted(headers)
+        fingerprint = hashlib.sha256(repr((envelope, options)).encode() + body).digest()
+        if query := self._parsed.get(fingerprint):
+            return query
+        query = _parse(body, envelope, options, semantic=self._policy.semantic)
+        if query and len(query[0]) <= MAX_QUESTION:
+            self._parsed[fingerprint] = query
+        return query
+
+    async def _find(self, query: Query, key: str) -> tuple[Reply | None, str]:
+        question, options = query
+        # A reply that has arrived is good before it reaches the store.
+        if key in self._flights:
+            return self._flights[key].whole_reply(), "exact"
+        if earlier := [task for task, other in self._storing.items() if _waits_for(query, other)]:
+            await asyncio.wait(earlier)
+        if self._policy.store_is_local and options["exact"] and options["session_id"] is None:
+            # One read of mapped memory, which is quicker than handing it to a thread.
+            found = self._cache.lookup(question, **options)
+        else:
+            found = await asyncio.to_thread(self._cache.lookup, question, **options)
+        reply = Reply.decode(found.response) if found.response else None
+        return reply, "exact" if found.reason == "exact" else "semantic"
+
+    def _start(self, query: Query, key: str, upstream: Upstream, parts: Parts) -> Flight:
+        def close_to_others() -> None:
+            if self._flights.get(key) is flight:
+                del self._flights[key]
+
+        def store(reading: asyncio.Task[Reply | None]) -> None:
+            if not reading.cancelled() and (reply := reading.result()):
+                earlier = [task for task, other in self._storing.items() if other == query]
+                task = asyncio.create_task(self._store(query, reply, earlier))
+                self._storing[task] = query
+                task.add_done_callback(self._storing.pop)
+                task.add_done_callback(lambda _: close_to_others())
+
+        flight = Flight(parts, anthropic=upstream.anthropic, close_to_others=close_to_others)
+        flight.reading.add_done_callback(store)
+        self._flights[key] = flight
+        return flight
+
+    async def _store(self, query: Query, reply: Reply, earlier: list[asyncio.Task[None]]) -> None:
+        # Or the reply that `no-cache` was to replace could be written last.
+        await asyncio.gather(*earlier, return_exceptions=True)
+        await asyncio.to_thread(self._write, query, reply)
+
+    def _write(self, query: Query, reply: Reply) -> None:
+        encoded = reply.encode(with_body=not self._policy.measure)
+        self._cache.set(query[0], encoded, ttl_seconds=self._policy.ttl_seconds, **query[1])
+
+    async def _replay(self, reply: Reply, match: str, send: Send) -> None:
+        self.counts["hit"] += 1
+        body = reply.body.encode()
+        fields = reply.headers | {
+            "content-length": len(body),
+            "age": max(0, int(time.time() - reply.received_at)),
+            "x-llmcache-cache": "hit",
+            "x-llmcache-match": match,
+        }
+        headers = [(name.encode(), str(value).encode()) for name, value in fields.items()]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+
+    async def _relay(self, outcome: str, parts: Parts, receive: Receive, send: Send) -> None:
+        self.counts[outcome] += 1
+        await relay(parts, [(b"x-llmcache-cache", outcome.replace("_", "-").encode())], receive, send)
+
+
+def _parse(body: bytes, envelope: object, options: Options, *, semantic: bool) -> Query | None:
+    """None for a request that is not cached. The provider says what is wrong with a malformed one."""
+    try:
+        fields = {"stream": False} | msgspec.json.decode(body, type=dict[str, Any])
+        messages = msgspec.convert(fields.pop("messages", None), list[dict[str, Any]])
+        if any(fields.get(name) not in (None, False, []) for name in STATEFUL_FIELDS):
+            return None
+        return chat_query(messages, [envelope, sorted(fields.items())], options, semantic=semantic)
+    except (ValueError, RecursionError):
+        return None
+
+
+async def _pass_through(request: Request, upstream: Upstream, send: Send) -> None:
+    """An upload may be hundreds of megabytes, so it is sent on as it comes."""
+    uploaded = asyncio.Event()
+
+    async def upload() -> AsyncIterator[bytes]:
+        try:
+            async for chunk in request.stream():
+                yield chunk
+        finally:
+            uploaded.set()
+
+    async def receive_after_upload() -> Message:
+        if has_body:
+            await uploaded.wait()
+        return await request.receive()
+
+    has_body = request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers
+    parts = upstream.call(request.scope, upload() if has_body else None, plain=False)
+    await relay(parts, [(b"x-llmcache-cache", b"bypass")], receive_after_upload, send)
+
+
+def _waits_for(query: Query, being_stored: Query) -> bool:
+    """A follow-up must find the turn before it, and a repeat or a rewording the reply just given."""
+    one, other = query[1], being_stored[1]
+    same_session = one["session_id"] is not None and one["session_id"] == other["session_id"]
+    return same_session or query == being_stored or (not one["exact"] and one["scope"] == other["scope"])
+
+
+def _oldest_acceptable(directives: str) -> float:
+    """In seconds. At 0 the client wants a reply of its own."""
+    if "no-cache" in directives:
+        return 0
+    limit = re.search(r"max-age=(\d+)", directives)
+    return float(limit[1] if limit else "inf")
+
+
+def _text(request: Request, header: str) -> str | None:
+    """As UTF-8, so that it names the same tenant or user as it does in the cache's API."""
+    value = request.headers.get(header)
+    return value and value.encode("latin-1").decode(errors="surrogateescape")

@@ -1,1 +1,0 @@
-"""Claude Code's Read hook and Write guard."""

@@ -1,1 +1,0 @@
-"""The questions that agents, editors and people ask about code."""

@@ -1,1 +1,0 @@
-"""Finding, buying and sharing summaries, for the workspaces that are open."""

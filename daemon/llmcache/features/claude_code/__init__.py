@@ -1,0 +1,1 @@
+"""Sets llmcache up in Claude Code, answers its hooks, and keeps to its permissions."""

@@ -1,0 +1,1 @@
+"""Implements the commands that look after the daemon: `index`, `watch`, `status` and `gc`."""

@@ -1,0 +1,1 @@
+"""Serves outlines, exact source, a folder's map, hovers and symbol lists."""

@@ -1,0 +1,50 @@
+"""`understand_file`: what a file is for, and its outline."""
+
+import re
+
+from llmcache.errors import Unparsable
+from llmcache.features.reading.outline import doubts, file_heading, render_outline
+from llmcache.features.references.related import used_by
+from llmcache.features.summaries.service import summaries_soon
+from llmcache.index.session import Reply, Session
+from llmcache.phrases import counted, join_present
+from llmcache.workspace.source import Source
+
+# Below this, an outline and the call that follows it cost more than the text.
+SMALL_FILE_BYTES = 600
+
+
+async def understand_file(session: Session, *, path: str) -> Reply:
+    """`path:LINE` continues an outline that reached the reply limit."""
+    path, from_line = _split_line(path)
+    source = await session.read(path)
+    path = session.shown(source.path)
+    try:
+        parsed = await session.engine.parser.parse(source)
+    except Unparsable as reason:
+        return Reply(_without_outline(path, source, str(reason)), {"path": path, "outline": None})
+    summaries = await summaries_soon(session, parsed)
+    footer = [doubts(source, parsed.outline), await used_by(session, parsed)]
+    if len(source.data) < SMALL_FILE_BYTES:
+        heading = file_heading(path, parsed.outline, summaries, "whole text")
+        parts = [heading, *footer, source.text.removesuffix("\n")]
+    else:
+        parts = [render_outline(path, parsed.outline, len(source.data), summaries, from_line), *footer]
+    data = {"path": path, "outline": parsed.outline, "summaries": summaries}
+    return Reply(join_present("\n", *parts), data, [source])
+
+
+def _split_line(path: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(.+):(\d{1,9})", path)
+    return (match[1], int(match[2])) if match else (path, 1)
+
+
+def _without_outline(path: str, source: Source, reason: str) -> str:
+    try:
+        size = counted(len(source.lines), "line")
+    except Unparsable as binary:
+        return f"{path} has no outline: {binary}."
+    if len(source.data) < SMALL_FILE_BYTES:
+        heading = f"{path} ({size}; whole text) has no outline: {reason}."
+        return join_present("\n", heading, doubts(source, None), source.text.rstrip())
+    return f"{path} ({size}) has no outline: {reason}. Read it, or ask get_file_detail for a name in it."

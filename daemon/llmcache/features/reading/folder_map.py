@@ -1,0 +1,228 @@
+"""`understand_package`: what a folder holds, the most important first, within a budget."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+
+from llmcache.errors import LlmcacheError
+from llmcache.features.reading.file import understand_file
+from llmcache.features.reading.outline import MODEL_LEGEND, MODEL_MARK
+from llmcache.features.references.links import WorkspaceLinks, links_of, refresh_links
+from llmcache.features.summaries.service import folder_summary, indexed_summaries
+from llmcache.index.session import Reply, Session
+from llmcache.index.workspace_index import IndexedFile
+from llmcache.model import Outline
+from llmcache.phrases import counted, join_present, labelled_list, shortened
+from llmcache.syntax.names import split_name
+from llmcache.tasks import yield_to_requests
+from llmcache.workspace.roots import is_in_folder
+
+# About 1,500 tokens, however large the folder.
+LARGEST_BUDGET = 6000
+# Saving less than this would cost a call.
+SMALLEST_BUDGET = 500
+SHARE = 0.045
+# The part of the budget that is kept for naming what has no line of its own.
+SHARE_FOR_THE_REST = 0.2
+LONGEST_NOTE = 200
+NAMES_PER_LINE = 4
+# A subfolder with this much of the weight, such as `src`, says more when it is opened.
+SHARE_TO_OPEN = 0.3
+# Of the files inside subfolders, only the first few are worth their lines.
+DEEPER_FILES = 15
+# Files whose docs speak for their folder.
+FRONT_PAGES = (
+    *("README.md", "Readme.md", "readme.md", "__init__.py", "doc.go", "lib.rs", "mod.rs"),
+    *("index.ts", "index.js", "package-info.java"),
+)
+# A package's one-line description says more than its README's first sentence, which is often news.
+DESCRIBING = ("package.json", "pyproject.toml", "Cargo.toml", "composer.json")
+_DESCRIPTION = re.compile(r'(?m)^(?:\t| {0,4})"?description"? *[:=] *"((?:[^"\\\n]|\\.)+)"')
+
+
+@dataclass
+class MapEntry:
+    """A file, or a subfolder, whose path ends with a slash."""
+
+    path: str
+    files: list[str]
+    """The weightiest first."""
+    weight: float
+
+
+async def understand_package(session: Session, *, path: str) -> Reply:
+    index, links = session.index, links_of(session)
+    folder = await session.admit(path)
+    if not index.workspace.is_folder(folder):
+        return await understand_file(session, path=path)
+    notice = await refresh_links(session)
+    purpose = await _purpose(session, folder, make=True)
+    inside = {n: file for n, file in index.files.items() if is_in_folder(n, folder) and session.may_name(n)}
+    weights = await _weights(links, inside)
+    files = sorted(weights, key=lambda name: (-weights[name], name))
+    budget = min(
+        LARGEST_BUDGET, max(SMALLEST_BUDGET, int(sum(file.size for file in inside.values()) * SHARE))
+    )
+
+    start = len(folder) + bool(folder)
+    entries = _entries(start, files, weights, sum(weights.values()) * SHARE_TO_OPEN)
+    entries.sort(key=lambda entry: (-links.role_weight(entry.files[0]), -entry.weight, entry.path))
+    others = _other_files(session, folder, files)
+    heading = join_present(
+        ": ", f"{session.shown(folder)}/ ({counted(len(files), 'source file')}; {MODEL_LEGEND})", purpose
+    )
+    room = budget - len(heading) - len(notice) - 1
+    for_others = min(sum(len(name) + 2 for name in others) + 30, budget // 15) if others else 0
+    lines, left_out = await _described(
+        session, entries, files, start, room - for_others, int(budget * SHARE_FOR_THE_REST)
+    )
+    for label, names, kept in (("Not described", left_out, for_others), ("Not indexed", others, 0)):
+        if names:
+            lines.append(labelled_list(label, names, room - kept - sum(map(len, lines)) - len(lines) - 1))
+    if not any(f": {MODEL_MARK}" in line for line in [heading, *lines]):
+        heading = heading.replace(f"; {MODEL_LEGEND}", "")
+    text = join_present("\n", heading, *lines, notice)
+    return Reply(
+        text, {"path": folder, "purpose": purpose, "files": list(map(session.shown, files)), "text": text}
+    )
+
+
+def folder_doc(session: Session, folder: str) -> str:
+    own_name = folder.rpartition("/")[2]
+    paths = (f"{folder}/{name}".lstrip("/") for name in (*FRONT_PAGES, f"{own_name}.go"))
+    return shortened(next(filter(None, (_outline(session, path).doc for path in paths)), ""), LONGEST_NOTE)
+
+
+async def _weights(links: WorkspaceLinks, files: dict[str, IndexedFile]) -> dict[str, float]:
+    """A file matters if much depends on it and it has substance: by imports alone, small tools would lead."""
+    graph = links.graph
+
+    def demand(importers: list[str]) -> float:
+        return sum(map(links.role_weight, importers))
+
+    of_package = {}
+    weights = {}
+    for path, file in files.items():
+        await yield_to_requests()
+        folder = path.rpartition("/")[0]
+        if folder not in of_package:
+            of_package[folder] = demand(graph.package_importers(path, file.language))
+        users = max(demand(graph.importers.get(path, [])), demand(links.files_naming_type(path)))
+        connections = users + (of_package[folder] + len(graph.imports.get(path, ()))) / 4
+        weights[path] = links.role_weight(path) * math.sqrt((1 + connections) * file.size)
+    return weights
+
+
+def _entries(start: int, files: list[str], weights: dict[str, float], heavy: float) -> list[MapEntry]:
+    """The files and subfolders whose names begin at `start` in the paths."""
+    groups = defaultdict(list)
+    for name in files:
+        groups[name[: name.find("/", start) + 1] or name].append(name)
+    entries = []
+    for path, inside in groups.items():
+        own = [weights[name] for name in inside]
+        is_most = len(inside) > 20 and sum(own) > heavy
+        if path.endswith("/") and (len(groups) == 1 or len(inside) == 1 or is_most):
+            entries += _entries(len(path), inside, weights, max(heavy, sum(own) * 0.6))
+        else:
+            # Squares, so that a hundred slight files do not outweigh one that matters.
+            entries.append(MapEntry(path, inside, math.hypot(*own)))
+    return entries
+
+
+async def _described(
+    session: Session, entries: list[MapEntry], files: list[str], start: int, room: int, for_the_rest: int
+) -> tuple[list[str], list[str]]:
+    """Lines for the entries that fit, then for the weightiest files inside them; and the entries left out."""
+    lines: list[str] = []
+    names = [entry.path[start:] for entry in entries]
+    to_name = sum(len(name) + 2 for name in names)
+    for entry in entries:
+        line = await _line(session, entry)
+        to_name -= len(entry.path) - start + 2
+        if room - len(line) - 1 < min(for_the_rest, to_name and to_name + 30):
+            return lines, names[len(lines) :]
+        lines.append(line)
+        room -= len(line) + 1
+    shown = {entry.path for entry in entries}
+    lines.append("Most important inside those folders:")
+    room -= len(lines[-1]) + 1
+    for path in [path for path in files[:DEEPER_FILES] if path not in shown]:
+        line = await _line(session, MapEntry(path, [path], 0))
+        room -= len(line) + 1
+        if room < 0:
+            break
+        lines.append(line)
+    return lines if len(lines) > len(entries) + 1 else lines[:-1], []
+
+
+async def _line(session: Session, entry: MapEntry) -> str:
+    if entry.path.endswith("/"):
+        facts, note = counted(len(entry.files), "file"), await _purpose(session, entry.path[:-1], make=False)
+        names = [name[len(entry.path) :] for name in entry.files[:NAMES_PER_LINE]]
+        shown = NAMES_PER_LINE - 1
+    elif not session.may_show(entry.path):
+        return session.shown(entry.path)
+    else:
+        outline = _outline(session, entry.path)
+        summary = indexed_summaries(session, entry.path).file
+        facts, note = counted(outline.lines, "line"), MODEL_MARK + summary if summary else outline.doc
+        names, shown = _main_names(outline), NAMES_PER_LINE
+    contents = ", ".join([*names[:shown], "…"] if len(names) > shown else names)
+    about = join_present(" ", shortened(note, LONGEST_NOTE), f"[{contents}]" if names else "")
+    return join_present(": ", f"{session.shown(entry.path)} ({facts})", about)
+
+
+def _main_names(outline: Outline) -> list[str]:
+    """The public ones, the longest first. A type is as long as its methods, wherever they are."""
+    symbols = outline.symbols
+    outermost = {-1}
+    lengths: Counter[str] = Counter()
+    for number, symbol in enumerate(symbols):
+        if symbol.parent in outermost and symbol.kind == "module":
+            outermost.add(number)
+        elif symbol.parent in outermost:
+            is_apart = symbol.kind == "method" and symbol.parent < 0
+            lengths[split_name(symbol.qualified)[0] if is_apart else symbol.name] += symbol.length
+    hidden = {symbol.name for symbol in symbols if symbol.private and symbol.parent in outermost}
+    names = [name for name, _ in lengths.most_common() if name not in hidden] or list(lengths)
+    if len(names) == 1:  # A file's one class has the file's name, and its methods say more.
+        members = [each for each in symbols if each.parent not in outermost and not each.private]
+        members = [each for each in members if each.kind == "method" and each.name != names[0]]
+        names += [f".{each.name}" for each in sorted(members, key=lambda each: -each.length)]
+    return [shortened(name, 40) for name in dict.fromkeys(names)]
+
+
+async def _purpose(session: Session, folder: str, *, make: bool) -> str:
+    summary = await folder_summary(session, folder, make=make and session.may_show(f"{folder}/".lstrip("/")))
+    # A folder's summary is made from those of the files in it.
+    inside = (path for path in session.index.files if is_in_folder(path, folder))
+    if summary and all(map(session.may_show, inside)):
+        return MODEL_MARK + shortened(summary, 2 * LONGEST_NOTE)
+    for path in (f"{folder}/{name}".lstrip("/") for name in DESCRIBING):
+        if path in session.index.workspace.listing.files:
+            with suppress(LlmcacheError):
+                if described := _DESCRIPTION.search((await session.read(session.absolute(path))).text):
+                    return shortened(described[1], LONGEST_NOTE)
+    return folder_doc(session, folder)
+
+
+def _outline(session: Session, path: str) -> Outline:
+    is_shown = path in session.index.files and session.may_show(path)
+    return session.index.outline(path) if is_shown else Outline(lines=0)
+
+
+def _other_files(session: Session, folder: str, indexed: list[str]) -> list[str]:
+    """The files and subfolders directly in the folder that hold no indexed source. Dot-files come last."""
+    start, workspace = len(folder) + bool(folder), session.index.workspace
+    everything = (
+        name for name in (*workspace.listing.files, *workspace.listing.skipped) if is_in_folder(name, folder)
+    )
+    names = {name[: name.find("/", start) + 1] or name for name in everything}
+    names -= {name[: name.find("/", start) + 1] or name for name in indexed}
+    served = (
+        name[start:] for name in names if session.may_name(name) and not workspace.policy.refusal_reason(name)
+    )
+    return sorted(served, key=lambda name: (name.startswith("."), name))

@@ -1,0 +1,118 @@
+"""One file's outline, arranged for resolving names."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from llmcache.features.references.imports import RULES
+from llmcache.model import TYPES, Import, Outline, Symbol
+
+HEADERS = (".h", ".hpp", ".hh", ".hxx")
+_MODULE = re.compile(r"""["'`<](?P<quoted>[^"'`<>]+)["'`>]|(?P<dotted>[\w.:\\]+)""")
+_WORD = re.compile(r"\W*\w*")
+
+
+class OutlinedFile:
+    def __init__(self, path: str, language: str | None, outline: Outline) -> None:
+        self.path, self.outline, self.rules = path, outline, RULES[language]
+
+    @cached_property
+    def definitions(self) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number, symbol in enumerate(self.outline.symbols):
+            if symbol.kind != "section":
+                numbers[symbol.name].append(number)
+        return dict(numbers)
+
+    def named(self, name: str) -> list["Definition"]:
+        return [Definition(self, number) for number in self.definitions.get(name, ())]
+
+    def around(self, line: int) -> list["Definition"]:
+        """The definitions that hold a line, the innermost first."""
+        symbols = self.outline.symbols
+        number = bisect_right(symbols, line, key=lambda symbol: symbol.first) - 1
+        scopes = Definition(self, number).with_parents() if number >= 0 else []
+        return [scope for scope in scopes if line <= scope.symbol.last]
+
+    def has_field(self, owner: "Definition", name: str) -> bool:
+        """Whether a type gives a name a value, as in `save = None`. An outline alone cannot tell."""
+        return False
+
+    def binding(self, alias: str, scope: "Definition | None") -> list[Import]:
+        """The imports that bind a name directly in a definition, or at the top level."""
+        wanted = [scope] if scope else []
+        items = (item for item in self.outline.imports if item.alias == alias)
+        return [item for item in items if (self.around(item.line)[:1] if item.module else []) == wanted]
+
+
+class Definition(NamedTuple):
+    file: OutlinedFile
+    number: int
+
+    @property
+    def symbol(self) -> Symbol:
+        return self.file.outline.symbols[self.number]
+
+    @property
+    def parent(self) -> "Definition | None":
+        return Definition(self.file, self.symbol.parent) if self.symbol.parent >= 0 else None
+
+    @property
+    def owner(self) -> str:
+        """`Basket` for `Basket.add`, `Basket::add` and `(*Basket).Add`."""
+        return self.symbol.qualified.removesuffix(self.symbol.name).strip(".:#\\(*)")
+
+    @property
+    def is_top_level(self) -> bool:
+        parent = self.parent
+        return not self.owner or (
+            self.file.rules.reach == "folder" and bool(parent and parent.symbol.kind == "module")
+        )
+
+    def with_parents(self) -> list["Definition"]:
+        found = [self]
+        while parent := found[-1].parent:
+            found.append(parent)
+        return found
+
+    def is_same(self, other: "Target") -> bool:
+        """Overloads are one; so are a declaration and its definition, and the parts of a reopened type."""
+        if not isinstance(other, Definition) or other.symbol.qualified != self.symbol.qualified:
+            return False
+        if self.file.path == other.file.path:
+            return True
+        in_header = any(each.file.path.endswith(HEADERS) for each in (self, other))
+        if self.symbol.private and other.symbol.private:
+            return False
+        is_shared = self.file.rules.reach == "workspace" and self.file.rules == other.file.rules
+        return is_shared and (in_header or self.symbol.kind in (*TYPES, "module"))
+
+
+Target = Definition | str | None
+"""A definition, a module's path, or unknown."""
+
+
+def sole(found: list[Definition]) -> Definition | None:
+    """The one definition that these all are, by its longest part."""
+    longest_first = sorted(found, key=lambda each: -each.symbol.length)
+    return next((each for each in longest_first if all(map(each.is_same, found))), None)
+
+
+def module_at(outline: Outline, line: int, text: str, column: int) -> tuple[str, int, int] | None:
+    """The module that an import's line has at a column, up to the end of that part; and its columns."""
+    # An import of many names has its module on the line before them, or after.
+    slack = text.lstrip(" \t}").startswith("from ")
+    modules = {item.module for item in outline.imports if abs(item.line - line) <= slack}
+    for written in _MODULE.finditer(text) if modules else ():
+        part = "quoted" if written["quoted"] else "dotted"
+        start, end = written.span(part)
+        is_quoted_too = part == "dotted" and any(f"{q}{written[part]}{q}" in text for q in "'\"")
+        if written[part] in modules and not is_quoted_too:
+            if part == "dotted" and (word := _WORD.match(text, column, end)):
+                end = word.end()
+            if start <= column < end:
+                return text[start:end], start, end
+            modules.remove(written[part])  # In `from basket import basket`, the second is a name.
+    return None

@@ -1,0 +1,63 @@
+"""One query's view of the workspace: files as they are on disk now, whether indexed yet or not."""
+
+import os
+from contextlib import suppress
+from functools import partial
+
+from llmcache.errors import LlmcacheError
+from llmcache.features.references.imports import Locator
+from llmcache.features.references.links import KEPT_FILES, OpenFile, files_defining, links_of
+from llmcache.features.references.resolution import Resolver
+from llmcache.index.parsing import Parsed
+from llmcache.index.session import Session
+from llmcache.syntax.languages import language_for
+from llmcache.workspace.stamps import UNPROVEN, stamp_of
+
+
+class DiskResolver(Resolver):
+    def __init__(self, session: Session, start: Parsed | None = None) -> None:
+        """`start` stands in for its file, and may be unsaved."""
+        self._session, self.links = session, links_of(session)
+        self._loaded: dict[str, OpenFile | None] = {start.source.path: OpenFile(start)} if start else {}
+        exists = partial(_is_on_disk, session.root)
+        super().__init__(Locator(exists, self.links.graph.homes, self.links.manifests))
+
+    async def open(self, path: str) -> OpenFile | None:
+        """None for a file that is gone, is not served or has no outline."""
+        if path in self._loaded:
+            return self._loaded[path]
+        session, kept = self._session, self.links.open_files
+        stamp, file = stamp_of(session.absolute(path)), kept.get(path)
+        if file and file.stamp == stamp != UNPROVEN and path in session.index.files:
+            is_served = not session.index.workspace.refusal_reason(path, session.engine.config)
+            return file if is_served and session.may_name(path) else None
+        try:
+            file = kept[path] = OpenFile(await session.parse(session.absolute(path), for_places=True), stamp)
+        except LlmcacheError:
+            return None
+        return file
+
+    async def _load(self, path: str) -> OpenFile | None:
+        """What names resolve through stays the same for the whole query."""
+        file = self._loaded[path] = await self.open(path)
+        return file
+
+    async def _defining(self, name: str, folder: str) -> list[str]:
+        if self.links.search:
+            return files_defining(self.links.search, name, folder)
+        session, paths = self._session, []
+        # Until there is an index, a package is small enough to read.
+        with suppress(OSError):
+            for entry in sorted(os.listdir(f"{session.root}/{folder}"))[:KEPT_FILES] if folder else ():
+                path = folder.lstrip("/") + entry
+                with suppress(LlmcacheError):
+                    source = language_for(path) and await session.read(
+                        session.absolute(path), for_places=True
+                    )
+                    if source and name.encode() in source.data:
+                        paths.append(path)
+        return paths
+
+
+def _is_on_disk(root: str, path: str) -> bool:
+    return os.path.isdir(f"{root}/{path}") if path.endswith("/") else os.path.isfile(f"{root}/{path}")

@@ -1,0 +1,74 @@
+"""Which files import which. A package that is imported as a whole is a node too, by its folder."""
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+
+from llmcache.features.references.definitions import Definition, OutlinedFile
+from llmcache.features.references.imports import RULES, is_front_page
+from llmcache.features.references.resolution import Resolver
+from llmcache.workspace.roots import folders_above
+
+
+class ImportGraph:
+    def __init__(self) -> None:
+        self.imports: dict[str, tuple[str, ...]] = {}
+        self.importers: dict[str, list[str]] = {}
+        self.folders = {"/"}
+        self.homes: dict[str, list[str]] = defaultdict(list)
+        """See `Locator`."""
+        self.barrels: set[str] = set()
+        """The files through which others may reach what these import."""
+
+    def place(self, paths: Iterable[str]) -> None:
+        """Takes in where all the files are."""
+        self.folders, self.homes = {"/"}, defaultdict(list)
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            self.homes[name.partition(".")[0]].append(sys.intern(folder))
+            if f"{folder}/" not in self.folders:
+                for above in folders_above(f"{folder}/")[1:]:
+                    if f"{above}/" not in self.folders:
+                        self.folders.add(f"{above}/")
+                        self.homes[os.path.basename(above)].append(os.path.dirname(above))
+
+    async def link(self, file: OutlinedFile, resolver: Resolver) -> None:
+        """A file uses the modules that it imports, and the files that define the names it takes from them."""
+        targets = set()
+        for item in file.outline.imports:
+            module = item.module and await resolver.module(file, item.module, item.line)
+            found = await resolver.member(module, item.name, file) if item.name not in ("", "*") else None
+            # `from package import module` takes nothing from the package's own file.
+            is_only_the_way = isinstance(found, str) or (found and file.rules.reach != "file")
+            for target in (found,) if is_only_the_way else (module, found):
+                if target:
+                    targets.add(sys.intern(target.file.path if isinstance(target, Definition) else target))
+        self.unlink(file.path)
+        self.imports[file.path] = tuple(targets - {file.path})
+        for path in self.imports[file.path]:
+            self.importers.setdefault(path, []).append(file.path)
+        if is_front_page(file.path) or any(item.name == "*" for item in file.outline.imports):
+            self.barrels.add(file.path)
+
+    def unlink(self, path: str) -> None:
+        self.barrels.discard(path)
+        for target in self.imports.pop(path, ()):
+            self.importers[target].remove(path)
+            if not self.importers[target]:
+                del self.importers[target]
+
+    def package_importers(self, path: str, language: str | None) -> list[str]:
+        """Those that import the file's whole folder, in a language where that gives them the file."""
+        folder = path[: path.rfind("/") + 1] or "/"
+        return [] if RULES[language].reach == "file" else self.importers.get(folder, [])
+
+    def files_that_can_use(self, path: str, language: str | None) -> set[str]:
+        """The files that import this one, themselves or through barrels."""
+        found = {*self.importers.get(path, ()), *self.package_importers(path, language)}
+        barrels = found & self.barrels
+        while barrels:
+            new = set(self.importers.get(barrels.pop(), ())) - found
+            found |= new
+            barrels |= new & self.barrels
+        return found - {path}

@@ -1,0 +1,1 @@
+"""Records and reports what llmcache saves and costs. `docs/savings.md` gives the formula."""

@@ -1,0 +1,53 @@
+"""`stats`: the ledger and the spend, together."""
+
+import asyncio
+import threading
+from collections.abc import Mapping
+from contextlib import closing
+
+from llmcache.config import Config
+from llmcache.features.savings.ledger import AT_MOST, OBSERVED, LedgerEntry, read_ledger
+from llmcache.features.savings.page import render_page
+from llmcache.features.savings.recorder import SavingsRecorder
+from llmcache.features.savings.report import Report, make_report, report_text
+from llmcache.features.summaries.cache import SummaryCache
+from llmcache.features.summaries.spending import DaySpend, SpendLedger
+from llmcache.index.session import Reply, Session
+from llmcache.store.blobs import Store
+
+# A process may have a store open only once.
+_opening = threading.Lock()
+
+
+async def stats(
+    session: Session, *, detail: bool = False, monthly: bool = False, html: bool = False
+) -> Reply:
+    await asyncio.to_thread(session.engine.part(SavingsRecorder).settle, asked=True)
+    await asyncio.to_thread(session.engine.part(SummaryCache).write_down_hits)
+    report = await asyncio.to_thread(_report, session.engine.data_store)
+    if html:
+        return Reply(render_page(report, {}, monthly=monthly), report)
+    return Reply(report_text(report, detail=detail, monthly=monthly), report)
+
+
+def stats_page(config: Config, extra: Mapping[str, Mapping[str, object]]) -> str:
+    """Renders the page outside the daemon, so without what the daemon has recorded in the last minute."""
+    with _opening, closing(Store(config.db_folder / "data", durable=True)) as store:
+        return render_page(_report(store), extra)
+
+
+def _report(store: Store) -> Report:
+    return make_report(
+        read_ledger(store), {date: _entries(day) for date, day in SpendLedger().days().items()}
+    )
+
+
+def _entries(day: DaySpend) -> list[LedgerEntry]:
+    tokens = day.input_tokens + day.output_tokens
+    spent = {"once": tokens, "tokens": tokens, "dollars": day.dollars}
+    return [
+        *(((section, "summaries", unit), -spent[unit]) for section in (OBSERVED, AT_MOST) for unit in spent),
+        (("count", "summary", "hits"), day.hits),
+        (("count", "summary", "output_tokens"), day.tokens_reused),
+        (("count", "team", "hits"), day.team_hits),
+    ]

@@ -1,0 +1,90 @@
+"""Ranks files in two stages: their scores in the index, then a closer look at each leader's definitions."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from heapq import nlargest
+from typing import NamedTuple
+
+from llmcache.features.search.query import SearchQuery, is_compound
+from llmcache.features.search.scoring import Scores, strengths
+from llmcache.index.inverted import SearchableFile, SearchIndex
+from llmcache.index.terms import DEFINED, MODULE, name_key
+
+# The best definition says most about a file, and the next two confirm it.
+PASSAGE_WEIGHTS = (2, 1, 1)
+# Unless asked for, the others lead only when no source comes close.
+ROLE_WEIGHTS = {"source": 1, "docs": 0.5, "test": 0.3, "generated": 0.3, "vendored": 0.3}
+# The second stage looks at this many files beyond those wanted.
+SPARE_CANDIDATES = 15
+
+
+class Ranking(NamedTuple):
+    files: dict[SearchableFile, float]
+    """The best first, with their scores."""
+    matching: int
+    """How many files match at all."""
+    defining: Collection[SearchableFile]
+    """All that define the name, if the query is one."""
+    name_is_absent: bool
+    """The query is an identifier that none of them holds."""
+    needles: dict[str, float]
+
+
+def rank(
+    index: SearchIndex, query: SearchQuery, limit: int, is_wanted: Callable[[str], bool] | None = None
+) -> Ranking:
+    """Picks the best files, among all or among those whose paths are wanted."""
+    found = Scores(index, query)
+    scores: dict[SearchableFile, float] = found.files
+    if is_wanted:
+        scores = {file: score for file, score in scores.items() if is_wanted(file.path)}
+    role_weights = ROLE_WEIGHTS | dict.fromkeys(query.roles, 1)
+    asked_for = set(_named_outside_source(index, query))
+
+    def weight(file: SearchableFile) -> float:
+        return 1 if file in asked_for else role_weights[file.role]
+
+    def named_exactly(field: int) -> dict[SearchableFile, int]:
+        postings = index.postings(name_key(query.name, field)) if query.name else {}
+        # That some test or library defines `retry` is chance; `Retry` or `retry_later` is meant.
+        lightest = 1 if query.name.isalpha() and query.name.islower() else 0
+        return {file: fit for file, fit in postings.items() if file in scores and weight(file) >= lightest}
+
+    defining = named_exactly(DEFINED)
+    exact = defining or named_exactly(MODULE)
+    # For `get_user`, files that only hold `get` and `user` are of interest only if none holds the name.
+    using = {*(scores.keys() & index.holding(query.name)), *exact} if is_compound(query.name) else None
+    if using:
+        scores = {file: scores[file] for file in using}
+
+    def role_weight(file: SearchableFile) -> tuple[float, int, float, str]:
+        fit = exact.get(file, 0)
+        return weight(file) if fit else 0, fit, scores[file], file.path
+
+    for file in [file for file in scores if file.role != "source"]:
+        scores[file] *= weight(file)
+    count = limit + SPARE_CANDIDATES
+    # Sorting by score alone is several times quicker. Ties at the floor stay, for `role_weight` to settle.
+    floor = min(nlargest(count, scores.values()), default=0)
+    leaders = nlargest(count, {*exact, *(file for file in scores if scores[file] >= floor)}, key=role_weight)
+    for file in leaders:
+        scores[file] += weight(file) * _best_passages(file, found.needles)
+    best = {file: scores[file] for file in nlargest(limit, leaders, key=role_weight)}
+    return Ranking(best, len(scores), defining, using == set(), found.needles)
+
+
+def _named_outside_source(index: SearchIndex, query: SearchQuery) -> Iterator[SearchableFile]:
+    """To name something that only a test or a library defines is to ask for it."""
+    for word in filter(is_compound, query.title_words & query.words.keys()):
+        files = index.postings(name_key(word))
+        if all(file.role != "source" for file in files):
+            yield from files
+
+
+def _best_passages(file: SearchableFile, needles: dict[str, float]) -> float:
+    scores: defaultdict[int, float] = defaultdict(float)
+    for needle, weight in needles.items():
+        for owner, strength in strengths(file, needle).items():
+            scores[owner] += weight * strength
+    best = sorted(scores.values(), reverse=True)
+    return sum(weight * score for weight, score in zip(PASSAGE_WEIGHTS, best, strict=False))

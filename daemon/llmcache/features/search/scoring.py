@@ -1,0 +1,120 @@
+"""What a query's terms are worth to each file, and to each definition in a file. Both are BM25."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterator, KeysView
+from heapq import nlargest
+from math import log, sqrt
+
+from llmcache.features.search.query import SearchQuery, is_compound
+from llmcache.index import terms
+from llmcache.index.inverted import SearchableFile, SearchIndex
+
+# What a stem is worth in each field. A path has few stems, and each says what the whole file is about.
+FIELD_WEIGHTS = {terms.BODY: 1, terms.NAME: 1, terms.SUMMARY: 2}
+PATH_WEIGHT = 3
+# A word points to the file that defines it or is named for it; `Owner.member` and `folder/file` far more so.
+DEFINED_WEIGHT = 1.5
+QUALIFIED_WEIGHT = 8
+# Three stems in a row are a quotation, as of an error message.
+PHRASE_WEIGHT = 2
+# The usual length of a definition, in stems.
+PASSAGE_LENGTH = 80
+# These bound the work of looking inside files.
+MAX_NEEDLES = 100
+MAX_PHRASE_FILES = 200
+
+
+class Scores:
+    """The first stage, which needs only the postings."""
+
+    def __init__(self, index: SearchIndex, query: SearchQuery) -> None:
+        self.files: defaultdict[SearchableFile, float] = defaultdict(float)
+        self.needles: dict[str, float] = {}
+        """What each stem, and each pair of neighbours, is worth in a stream."""
+        self._index = index
+        self._holders: dict[str, KeysView[SearchableFile]] = {}
+        for key, stress in query.stems.items():
+            self._add_stem(key, stress)
+        for word, stress in query.words.items():
+            self._add_word(word, stress, in_text=is_compound(word) or not query.stems)
+        for name, stress in query.qualified.items():
+            self._share(self._named(name), stress * self._rarity(1) * QUALIFIED_WEIGHT)
+        self.needles = dict(nlargest(MAX_NEEDLES, self.needles.items(), key=lambda item: item[1]))
+        # What a longer text quotes is mostly its author's code, and frames far from the fault.
+        if "\n" not in query.text:
+            for phrase in query.runs(3, self.needles):
+                self._add_phrase(phrase)
+        for pair in query.runs(2, self.needles):
+            self.needles[pair] = min(self.needles[stem] for stem in pair)
+
+    def _add_stem(self, key: int, stress: float) -> None:
+        fields = {field: self._index.postings(key ^ field) for field in (*FIELD_WEIGHTS, terms.PATH)}
+        if holders := max(map(len, fields.values())):
+            stem = terms.stem_character(key)
+            self.needles[stem] = worth = stress * self._rarity(holders)
+            self._holders[stem] = fields[terms.BODY].keys()
+            for field, weight in FIELD_WEIGHTS.items():
+                self._add_counts(fields[field], worth * weight)
+            for file in fields[terms.PATH]:
+                self.files[file] += worth * PATH_WEIGHT
+
+    def _add_word(self, word: str, stress: float, *, in_text: bool) -> None:
+        named = self._named(word)
+        if in_text or any(named):
+            postings = self._index.postings(terms.word_key(word))
+            worth = stress * self._rarity(len(postings))
+            self._share(named, worth * DEFINED_WEIGHT)
+            if in_text:
+                self._add_counts(postings, worth)
+
+    def _named(self, name: str) -> list[Collection[SearchableFile]]:
+        """The files that define a name, and those that go by it."""
+        return [self._index.postings(terms.name_key(name, field)) for field in (terms.DEFINED, terms.MODULE)]
+
+    def _add_phrase(self, phrase: str) -> None:
+        first, second, third = (self._holders[stem] for stem in phrase)
+        likely = nlargest(MAX_PHRASE_FILES, first & second & third, key=self.files.__getitem__)
+        quoted = [file for file in likely if phrase in file.stream]
+        self._share([quoted], PHRASE_WEIGHT * sum(self.needles[stem] for stem in phrase))
+
+    def _add_counts(self, postings: dict[SearchableFile, int], worth: float) -> None:
+        # With the customary k1 = 1.2 and b = 0.75.
+        scores, slope = self.files, 0.9 * len(self._index.files) / (self._index.total_length or 1)
+        for file, count in postings.items():
+            scores[file] += worth * count / (count + 0.3 + slope * len(file.stream))
+
+    def _share(self, groups: list[Collection[SearchableFile]], worth: float) -> None:
+        for files in groups:
+            for file in files:
+                self.files[file] += worth / sqrt(len(files))
+
+    def _rarity(self, holders: int) -> float:
+        return log(1 + (len(self._index.files) - holders + 0.5) / (holders + 0.5))
+
+
+def strengths(file: SearchableFile, needle: str) -> dict[int, float]:
+    """How strongly each definition holds a stem or a pair, from 0 to 1. -1 is the rest of the file."""
+    stream, starts, owners, lengths = file.stream, file.starts, file.owners, file.lengths
+    counts: dict[int, int] = {}
+    at = stream.find(needle)
+    while at >= 0:
+        following = bisect_right(starts, at)
+        owner, end = owners[following - 1], starts[following]
+        counts[owner] = counts.get(owner, 0) + stream.count(needle, at, end)
+        at = stream.find(needle, end)
+    for headings in (file.names, file.summaries):
+        for owner in lines_holding(headings, needle):
+            counts[owner] = counts.get(owner, 0) + 1
+    # With b = 0.25: a long function is hardly a worse answer than a short one.
+    return {owner: n / (n + 0.9 + 0.3 * lengths[owner] / PASSAGE_LENGTH) for owner, n in counts.items()}
+
+
+def lines_holding(text: str, needle: str) -> Iterator[int]:
+    """Counted from 0."""
+    line = counted = 0
+    while (at := text.find(needle, counted)) >= 0:
+        line += text.count("\n", counted, at)
+        yield line
+        if (counted := text.find("\n", at)) < 0:
+            return

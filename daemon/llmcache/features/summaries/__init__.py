@@ -1,0 +1,1 @@
+"""Finds, buys, stores and shares model-written summaries."""

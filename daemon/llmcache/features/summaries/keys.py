@@ -1,0 +1,88 @@
+"""What each summary is stored under: a digest of the text that it describes, and of nothing else.
+
+Summaries are paid for, and shared between releases through a team's server, so these recipes never change.
+"""
+
+import hashlib
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from llmcache.model import FUNCTIONS, TYPES, Outline, Symbol
+
+# A shorter definition says no less than its summary would.
+FEWEST_LINES = 3
+# The same for a file that defines nothing.
+FEWEST_CHARACTERS = 200
+# Each level hashes its text again, so this keeps the work in proportion to the file.
+DEEPEST = 5
+REMAINDER = -1
+
+
+class SummaryKeys(Struct, array_like=True):
+    """Of one version of a file."""
+
+    file: bytes = b""
+    """Empty where a summary is not worth a call: the file is generated, or next to empty."""
+    symbols: dict[int, bytes] = {}
+    remainder: bytes = b""
+    """Of the lines outside those symbols. It holds the summary of the last file that had them."""
+
+    def shown(self) -> list[bytes]:
+        return [self.file, *self.symbols.values()] if self.file else []
+
+
+def keys_of(language: str, lines: list[str], outline: Outline) -> SummaryKeys:
+    text = "\n".join(lines)
+    if outline.generated or (not outline.symbols and len(text) < FEWEST_CHARACTERS):
+        return SummaryKeys()
+    signatures: dict[int, list[str]] = {}
+    for symbol in outline.symbols:
+        signatures.setdefault(symbol.parent, []).append(symbol.signature)
+    keys = {}
+    for number, own in own_lines(outline, len(lines)).items():
+        if number == REMAINDER:
+            names = [symbol.name for symbol in outline.symbols if symbol.parent < 0]
+            keys[number] = _digest("remainder", language, *names, *filter(None, (lines[n] for n in own)))
+        elif (symbol := outline.symbols[number]).kind in FUNCTIONS:
+            whole = lines[symbol.first - 1 : symbol.last]
+            keys[number] = _digest("function", language, symbol.qualified, *whole)
+        else:
+            body = filter(None, (lines[n] for n in own))
+            keys[number] = _digest("type", language, symbol.qualified, *signatures.get(number, ()), *body)
+    remainder = keys.pop(REMAINDER)
+    return SummaryKeys(_digest("file", language, text), keys, remainder)
+
+
+def folder_key(file_summaries: Iterable[str]) -> bytes:
+    return _digest("folder", *sorted(file_summaries))
+
+
+def own_lines(outline: Outline, count: int) -> dict[int, list[int]]:
+    """The lines, from 0, of each symbol that is worth a summary, without those of such symbols inside it.
+
+    The remainder has all others, and the short methods, so that no method's body counts for its type.
+    """
+    symbols, owners = outline.symbols, [REMAINDER] * count
+    own: dict[int, list[int]] = {}
+    depths = outline.depths()
+    for number, symbol in enumerate(symbols):
+        span = range(symbol.first - 1, min(symbol.last, count))
+        if depths[number] > DEEPEST:
+            continue
+        if _is_worth_a_summary(symbol):
+            own[number], owners[span.start : span.stop] = [], [number] * len(span)
+        elif symbol.kind in FUNCTIONS and symbol.parent in own and symbols[symbol.parent].kind in TYPES:
+            owners[span.start : span.stop] = [REMAINDER] * len(span)
+    own[REMAINDER] = []
+    for line, owner in enumerate(owners):
+        own[owner].append(line)
+    return own
+
+
+def _is_worth_a_summary(symbol: Symbol) -> bool:
+    return symbol.kind in FUNCTIONS + TYPES and symbol.length >= FEWEST_LINES
+
+
+def _digest(*parts: str) -> bytes:
+    return hashlib.sha256("\n".join(parts).encode(errors="replace")).digest()[:20]

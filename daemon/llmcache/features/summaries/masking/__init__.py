@@ -1,0 +1,1 @@
+"""Hides credentials in a source before it is sent to a model."""

@@ -1,0 +1,1 @@
+"""Calls a model's API, within the daily cap."""

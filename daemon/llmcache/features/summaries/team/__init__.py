@@ -1,0 +1,1 @@
+"""Shares summaries with a team through Redis."""

@@ -1,0 +1,175 @@
+"""Outlines, search terms and uses: from the store if the content was seen before, else from a worker."""
+
+import signal
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from msgspec import msgpack
+
+from llmcache.errors import StoreError, Unparsable
+from llmcache.model import Outline, Use
+from llmcache.store.blobs import Store
+from llmcache.syntax.languages import recipe
+from llmcache.workers.launch import INDEXER, PARSER, Launched
+from llmcache.workers.pool import Pool, Worker, WorkerDied
+from llmcache.workspace.source import Source
+from llmcache.workspace.system import usable_cores
+
+OUTLINE, TERMS, USES = "outline", "terms", "uses"
+# Enough that a few hostile files cannot keep a question waiting.
+QUESTION_WORKERS = 4
+
+# The deaths that a text causes, which are remembered. Any other, such as `kill -9`, is retried.
+_CAUSED_BY_TEXT = {
+    signal.SIGPROF: "parsing it takes too long",
+    **dict.fromkeys((signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS), "it crashes the parser"),
+}
+_ATTEMPTS = 4
+_Analysis = tuple[bytes, bytes]
+"""An encoded outline and its search terms; or the encoded reason why there is none, and nothing."""
+_decode_outline = msgpack.Decoder(Outline | str).decode
+_decode_uses = msgpack.Decoder(list[Use]).decode
+
+
+class ParserFailed(Unparsable):
+    """A worker's own failure, as while a grammar is reinstalled. It may pass, and so is never stored."""
+
+
+@dataclass
+class Parsed:
+    source: Source
+    outline: Outline
+
+
+class Parser:
+    def __init__(self, store: Store) -> None:
+        self.parsed_files = 0
+        self._store = store
+        self._questions = Pool([Worker(PARSER) for _ in range(QUESTION_WORKERS)])
+        self._indexing = Pool([Worker(INDEXER) for _ in range(usable_cores())])
+        self.indexing_width = len(self._indexing.workers)
+
+    async def parse(self, source: Source) -> Parsed:
+        """Raises Unparsable with the reason."""
+        if source.language is None:
+            raise Unparsable("llmcache does not know its language")
+        key = key_of(source.language, source.digest)
+        encoded = self._store.get(OUTLINE, key)
+        if encoded is None and not source.saved:
+            encoded = await _call(self._questions, "outline_of_text", source.text, source.language)
+        if encoded is None:
+            (result,) = await self._analyse(self._questions, [source])
+            if isinstance(result, ParserFailed):
+                raise result
+            encoded = result[0]
+            with suppress(StoreError):
+                self._keep({key: result})
+        outline = _decode_outline(encoded)
+        if isinstance(outline, str):
+            raise Unparsable(outline)
+        return Parsed(source, outline)
+
+    async def uses(self, parsed: Parsed) -> list[Use]:
+        source = parsed.source
+        assert source.language
+        key = key_of(source.language, source.digest)
+        encoded = self._store.get(USES, key)
+        if encoded is None:
+            encoded = await _call(self._questions, "uses_in_text", source.text, source.language)
+            if source.saved:
+                with suppress(StoreError):
+                    self._store.put(USES, key, encoded)
+        return _decode_uses(encoded)
+
+    async def index(self, sources: Sequence[Source]) -> list[Unparsable | None]:
+        """Makes sure that the store knows each source, and returns for each why it has no outline."""
+        keys = [key_of(source.language or "", source.digest) for source in sources]
+        results: dict[bytes, _Analysis | ParserFailed] = {}
+        for key in keys:
+            outline, terms = self._store.get(OUTLINE, key), self._store.get(TERMS, key)
+            if outline is not None and terms is not None:
+                results[key] = (outline, terms)
+        if missing := {key: source for key, source in zip(keys, sources, strict=True) if key not in results}:
+            fresh = dict(
+                zip(missing, await self._analyse(self._indexing, list(missing.values())), strict=True)
+            )
+            self._keep({key: each for key, each in fresh.items() if not isinstance(each, ParserFailed)})
+            results |= fresh
+        return [_failure_in(results[key]) for key in keys]
+
+    def stored_outline(self, key: bytes) -> Outline | None:
+        encoded = self._store.get(OUTLINE, key)
+        outline = encoded and _decode_outline(encoded)
+        return outline if isinstance(outline, Outline) else None
+
+    def expect_indexing(self) -> None:
+        """Lets the first workers start up while the files are still being listed."""
+        for worker in self._indexing.workers[:2]:
+            worker.start()
+
+    def adopt(self, indexer: Launched) -> None:
+        self._indexing.workers[0].start(lambda: indexer)
+
+    def expect_question(self) -> None:
+        self._questions.workers[0].start()
+
+    async def _analyse(self, pool: Pool, sources: list[Source]) -> list[_Analysis | ParserFailed]:
+        files = [(source.data, source.language) for source in sources]
+        try:
+            results: list[_Analysis | ParserFailed] = await _call(pool, "analyse", files)
+        except Unparsable as reason:
+            if len(sources) == 1:
+                return [reason if isinstance(reason, ParserFailed) else (msgpack.encode(str(reason)), b"")]
+            return [(await self._analyse(pool, [source]))[0] for source in sources]
+        self.parsed_files += len(sources)
+        return results
+
+    def _keep(self, results: dict[bytes, _Analysis]) -> None:
+        if results:
+            self._store.put_many(
+                (kind, key, value)
+                for key, pair in results.items()
+                for kind, value in zip((OUTLINE, TERMS), pair, strict=True)
+            )
+
+
+def _failure_in(result: _Analysis | ParserFailed) -> Unparsable | None:
+    if isinstance(result, ParserFailed):
+        return result
+    return None if result[1] else Unparsable(_decode_outline(result[0]))
+
+
+def key_of(language: str, digest: bytes) -> bytes:
+    """Where the index keeps what was derived from a file's content."""
+    return _recipe(language) + digest
+
+
+@cache
+def _recipe(language: str) -> bytes:
+    package = Path(__file__).parent.parent
+    sources = b"".join((package / name).read_bytes() for name in ("text.py", "index/terms.py"))
+    return recipe(language) + zlib.crc32(sources).to_bytes(4)
+
+
+async def _call(pool: Pool, function: str, *arguments: object) -> Any:
+    deaths: list[int] = []
+    while True:
+        try:
+            return await pool.call(function, *arguments)
+        except WorkerDied as death:
+            # A crash may have come from outside, so it counts against the text only when it comes again.
+            if death.signal == signal.SIGPROF or (death.signal in _CAUSED_BY_TEXT and death.signal in deaths):
+                raise Unparsable(_CAUSED_BY_TEXT[signal.Signals(death.signal)]) from None
+            deaths.append(death.signal)
+            if len(deaths) == _ATTEMPTS:
+                raise
+        except RuntimeError as error:
+            if (last_line := str(error).splitlines()[-1]).startswith("MemoryError"):
+                raise Unparsable("parsing it takes too much memory") from None
+            # A fault of ours on one text must not stop the indexing of the rest.
+            raise ParserFailed(f"llmcache failed on it ({last_line})") from error

@@ -1,1 +1,0 @@
-"""What llmcache saves and costs. `docs/savings.md` gives the formula."""

@@ -1,1 +1,0 @@
-"""Finding code: ranked search, imports and references."""

@@ -1,1 +1,0 @@
-"""Model-written summaries: their keys, prompts, providers and cost."""

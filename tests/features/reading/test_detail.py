@@ -1,0 +1,92 @@
+"""get_file_detail."""
+
+import pytest
+from inline_snapshot import snapshot
+
+from llmcache.features.reading.outline import REPLY_LIMIT
+from tests.support.samples import BASKET, body
+
+
+@pytest.fixture
+def ask(workspace):
+    workspace.write({"shop/basket.py": BASKET})
+    with workspace.bridge().initialize_mcp() as client:
+        yield lambda symbol, **path: client.text("get_file_detail", symbol=symbol, **path)
+
+
+def test_source_has_its_line_numbers(ask):
+    expected = "shop/basket.py L44-45 load_user\n44\tdef load_user(number):\n45\t    return number"
+    assert ask("load_user", path="shop/basket.py").startswith(expected)
+    for reply in (ask("load_user"), ask("basket.load_user"), ask("load_user()", path="shop")):
+        assert reply.startswith(expected)
+
+
+def test_a_name_returns_every_definition_that_it_has(ask):
+    source = ask("Basket.total")
+    assert "@property" in source
+    assert "@total.setter" in source
+
+
+def test_several_names_in_one_call_and_one_failure_spoils_no_other(ask):
+    reply = ask("LIMIT, nothing_like_it, Basket.add")
+    assert "3\tLIMIT = 10" in reply
+    assert "nothing_like_it was not found" in reply
+    assert "def add(self" in reply
+
+
+def test_an_unknown_name_gets_suggestions_and_no_source(ask):
+    assert ask("load_users", path="shop/basket.py") == snapshot(
+        "ERROR: load_users was not found in shop/basket.py. Did you mean load_user?"
+    )
+    assert ask("load_users") == snapshot(
+        "ERROR: load_users was not found in the workspace. Did you mean load_user (shop/basket.py)?"
+    )
+    assert ask("Shelf.add").startswith("ERROR: Shelf.add was not found")
+
+
+def test_an_ambiguous_name_gets_its_candidates(ask, workspace):
+    workspace.write({"a.py": "class A:\n    def save(self): ...\nclass B:\n    def save(self, force): ...\n"})
+    assert ask("save") == snapshot("""\
+save is ambiguous: 2 definitions. Ask again with a full name or a path.
+a.py L2-2 A.save()
+a.py L4-4 B.save(force)\
+""")
+    assert "force" in ask("B.save")
+
+
+def test_a_top_level_function_can_be_named_beside_a_method_of_its_name(ask, workspace):
+    workspace.write({"a.py": "def save(): ...\nclass B:\n    def save(self): ...\n"})
+    assert ask("save", path="a.py").startswith(
+        "a.py L1-1 save\n1\tdef save(): ...\nAlso in this file: B.save"
+    )
+
+
+def test_a_very_large_class_gets_its_members(ask, workspace):
+    methods = "".join(f"    def method_{number}(self):\n{body(20, ' ' * 8)}" for number in range(40))
+    workspace.write({"a.py": f"class Large:\n{methods}"})
+    reply = ask("Large")
+    assert reply.startswith("a.py L1-841 Large is large")
+    assert reply.count(" method_") == 40
+    assert "value_0 =" not in reply
+
+
+def test_a_very_long_function_says_where_it_was_cut(ask, workspace):
+    workspace.write({"a.py": f"def long():\n{body(3000)}"})
+    reply = ask("long")
+    assert len(reply) < REPLY_LIMIT + 1000
+    assert "Reply limit reached. Read lines" in reply
+
+
+def test_an_unknown_language_falls_back_to_a_pattern_search_and_says_so(ask, workspace):
+    workspace.write({"a.ex": "defmodule A do\n  def greet(name) do\n    name\n  end\nend\n"})
+    reply = ask("greet", path="a.ex")
+    assert "pattern search" in reply
+    assert "2\t  def greet(name) do\n3\t    name" in reply
+
+
+@pytest.mark.parametrize("symbol", ["", " , ", "x" * 100_000, ",".join(map(str, range(50))), "(*", ".", "\0"])
+def test_a_request_that_is_no_name_gets_a_short_error(ask, symbol):
+    reply = ask(symbol)
+    assert reply.startswith("ERROR: ")
+    assert "llmcache failed" not in reply
+    assert len(reply) < 300
