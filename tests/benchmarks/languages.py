@@ -14,6 +14,7 @@ from collections import defaultdict
 from tree_sitter import QueryCursor
 
 from llmcache.features.reading.outline import render_outline
+from llmcache.model import Summaries
 from llmcache.syntax import grammars
 from llmcache.syntax.languages import LANGUAGES, language_for
 from llmcache.syntax.outline import outline
@@ -129,7 +130,7 @@ def measure(language, options):
             file=sys.stderr,
         )
     ratios = [
-        len(render_outline(path.name, found, len(texts[path]))) / len(texts[path])
+        len(render_outline(path.name, found, len(texts[path]), Summaries())) / len(texts[path])
         for path, found in outlines.items()
         if found.lines >= 100
     ]

@@ -17,8 +17,7 @@ import pytest
 from llmcache import __version__
 from llmcache.answers import Cache
 from llmcache.errors import StoreError
-from llmcache.features.notes.tools import _prefix
-from llmcache.features.summaries.store import StoredSummary, SummaryStore
+from llmcache.features.notes.store import key_prefix
 from llmcache.store.blobs import FORMAT, Store
 from tests.support.paths import FIXTURES
 from tests.support.project import Project
@@ -39,7 +38,7 @@ def test_what_a_release_stored_still_opens(project, tmp_path, fixture):
     # Remembered answers are filed under their repository's path, which is another here.
     store = Store(project.state / "db/data", durable=True)
     ((key, value),) = store.items("answer")
-    prefix = _prefix(str(project.root.resolve()))
+    prefix = key_prefix(str(project.root.resolve()))
     store.put("answer", key[:1] + prefix[1:] + key[len(prefix) :], value)
     store.close()
 
@@ -154,20 +153,3 @@ def record(folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         record(Path(name))
-
-
-def test_a_shelf_names_what_it_wrote_only_if_nothing_else_came_between(tmp_path):
-    store, entry = Store(tmp_path, durable=False), StoredSummary("Adds up.", "a model", 1)
-    ours, other = SummaryStore(store), SummaryStore(store)
-    ours.put({b"a": entry})
-    first = ours.revision()
-    ours.put({b"b": entry})
-    ours.put({b"c": entry}, replacing=True)
-    assert ours.written_between(None, first) == {b"a"}
-    assert ours.written_between(first, ours.revision()) == {b"b", b"c"}
-    for interruption in (lambda: other.put({b"d": entry}), lambda: ours.delete([b"a"])):
-        before = ours.revision()
-        interruption()
-        ours.put({b"e": entry})
-        assert ours.written_between(before, ours.revision()) is None
-    store.close()

@@ -1,4 +1,4 @@
-"""What runs in a parser process. A text that takes too long, or breaks a grammar, kills only this."""
+"""Parses texts in a worker process. A text that takes too long, or breaks a grammar, kills only this."""
 
 import gc
 
@@ -14,7 +14,7 @@ from llmcache.workspace.system import limit_memory
 
 
 def analyse(files: list[tuple[bytes, str]]) -> list[tuple[bytes, bytes]]:
-    """For each file, its encoded outline and search terms; or the encoded reason why it has none."""
+    """Returns for each file its encoded outline and search terms; or the encoded reason why it has none."""
     results = []
     for data, language in files:
         with deadline(len(data)):

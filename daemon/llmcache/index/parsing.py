@@ -1,4 +1,4 @@
-"""Outlines, search terms and uses: from the store if the content was seen before, else from a worker."""
+"""Gets a text's outline, search terms and uses: from the store if it was seen before, else from a worker."""
 
 import signal
 import zlib
@@ -15,12 +15,15 @@ from llmcache.errors import StoreError, Unparsable
 from llmcache.model import Outline, Use
 from llmcache.store.blobs import Store
 from llmcache.syntax.languages import recipe
-from llmcache.workers.launch import INDEXER, PARSER, Launched
+from llmcache.workers.launch import Program
 from llmcache.workers.pool import Pool, Worker, WorkerDied
 from llmcache.workspace.source import Source
 from llmcache.workspace.system import usable_cores
 
 OUTLINE, TERMS, USES = "outline", "terms", "uses"
+PARSER = Program("llmcache.index.parser_worker")
+# Indexing gives way to questions, and to the user's own work.
+INDEXER = PARSER._replace(niceness=5)
 # Enough that a few hostile files cannot keep a question waiting.
 QUESTION_WORKERS = 4
 
@@ -47,6 +50,8 @@ class Parsed:
 
 
 class Parser:
+    """The daemon's side of parsing. Questions have workers of their own, so indexing never delays them."""
+
     def __init__(self, store: Store) -> None:
         self.parsed_files = 0
         self._store = store
@@ -55,7 +60,7 @@ class Parser:
         self.indexing_width = len(self._indexing.workers)
 
     async def parse(self, source: Source) -> Parsed:
-        """Raises Unparsable with the reason."""
+        """Returns a source with its outline. Raises Unparsable with the reason."""
         if source.language is None:
             raise Unparsable("llmcache does not know its language")
         key = key_of(source.language, source.digest)
@@ -68,7 +73,7 @@ class Parser:
                 raise result
             encoded = result[0]
             with suppress(StoreError):
-                self._keep({key: result})
+                await self._keep({key: result})
         outline = _decode_outline(encoded)
         if isinstance(outline, str):
             raise Unparsable(outline)
@@ -83,7 +88,7 @@ class Parser:
             encoded = await _call(self._questions, "uses_in_text", source.text, source.language)
             if source.saved:
                 with suppress(StoreError):
-                    self._store.put(USES, key, encoded)
+                    await self._store.put_soon([(USES, key, encoded)])
         return _decode_uses(encoded)
 
     async def index(self, sources: Sequence[Source]) -> list[Unparsable | None]:
@@ -98,7 +103,7 @@ class Parser:
             fresh = dict(
                 zip(missing, await self._analyse(self._indexing, list(missing.values())), strict=True)
             )
-            self._keep({key: each for key, each in fresh.items() if not isinstance(each, ParserFailed)})
+            await self._keep({key: each for key, each in fresh.items() if not isinstance(each, ParserFailed)})
             results |= fresh
         return [_failure_in(results[key]) for key in keys]
 
@@ -107,15 +112,8 @@ class Parser:
         outline = encoded and _decode_outline(encoded)
         return outline if isinstance(outline, Outline) else None
 
-    def expect_indexing(self) -> None:
-        """Lets the first workers start up while the files are still being listed."""
-        for worker in self._indexing.workers[:2]:
-            worker.start()
-
-    def adopt(self, indexer: Launched) -> None:
-        self._indexing.workers[0].start(lambda: indexer)
-
     def expect_question(self) -> None:
+        """Starts a worker, or keeps it running, so that a hover does not wait a tenth of a second for one."""
         self._questions.workers[0].start()
 
     async def _analyse(self, pool: Pool, sources: list[Source]) -> list[_Analysis | ParserFailed]:
@@ -129,13 +127,9 @@ class Parser:
         self.parsed_files += len(sources)
         return results
 
-    def _keep(self, results: dict[bytes, _Analysis]) -> None:
-        if results:
-            self._store.put_many(
-                (kind, key, value)
-                for key, pair in results.items()
-                for kind, value in zip((OUTLINE, TERMS), pair, strict=True)
-            )
+    async def _keep(self, results: dict[bytes, _Analysis]) -> None:
+        rows = [(OUTLINE, key, outline) for key, (outline, _) in results.items()]
+        await self._store.put_soon(rows + [(TERMS, key, terms) for key, (_, terms) in results.items()])
 
 
 def _failure_in(result: _Analysis | ParserFailed) -> Unparsable | None:
@@ -145,7 +139,7 @@ def _failure_in(result: _Analysis | ParserFailed) -> Unparsable | None:
 
 
 def key_of(language: str, digest: bytes) -> bytes:
-    """Where the index keeps what was derived from a file's content."""
+    """Returns the key under which the index keeps what was derived from a file's content."""
     return _recipe(language) + digest
 
 

@@ -1,4 +1,4 @@
-"""Which version of each source file a workspace holds now."""
+"""Tracks which version of each source file a workspace holds now."""
 
 import asyncio
 import logging
@@ -29,6 +29,9 @@ FIRST_INDEX_SECONDS = 5
 # The watcher lets a burst of events pass before it looks.
 SETTLE_SECONDS = 0.1
 
+ChangeListener = Callable[["WorkspaceIndex", list[str]], None]
+"""Takes the paths that were added, changed or removed; at first, all of them. It must not block."""
+
 log = logging.getLogger(__name__)
 
 
@@ -45,7 +48,7 @@ class IndexedFile:
 
 
 class WorkspaceIndex:
-    """`files` is as of the last refresh. A workspace query starts with `await index.fresh()`."""
+    """One workspace's source files, as of the last refresh. A query starts with `await index.fresh()`."""
 
     def __init__(self, root: str, parser: Parser, store: Store, config: Callable[[], Config]) -> None:
         self.workspace = Workspace(root)
@@ -56,10 +59,7 @@ class WorkspaceIndex:
         """The first index has finished."""
         self.progress = (0, 0)
         """Files done and to do, in the refresh that is running."""
-        self.listeners: list[Callable[[WorkspaceIndex, list[str]], None]] = []
-        """Told after a refresh which paths were added, changed or removed."""
-        self.foreground = asyncio.Lock()
-        """Held by a command that someone is waiting for. The work that nobody waits for lets it finish."""
+        self.listeners: list[ChangeListener] = []
         self.trouble = ""
         self.watcher: Watcher | None = None
         self._parser, self._store, self._config = parser, store, config
@@ -75,11 +75,11 @@ class WorkspaceIndex:
         self._search = SearchIndex()
         self._unsearched: set[str] = set()
         self._refresh_wanted = asyncio.Event()
-        self._keeper = asyncio.create_task(self._keep_warm())
+        self._background = asyncio.create_task(self._keep_warm())
 
     @property
     def skipped(self) -> dict[str, str]:
-        """Why each path that may be a source, or hold some, is not indexed."""
+        """Says why each path that may be a source, or hold some, is not indexed."""
         return self._unparsed | self._left_out
 
     async def fresh(self) -> str:
@@ -111,11 +111,12 @@ class WorkspaceIndex:
         await asyncio.shield(detached(self._refresh_in_turn(only)))
 
     def outline(self, path: str) -> Outline:
-        """Of the indexed version. To slice text, parse the bytes that you read instead."""
+        """Returns the indexed version's outline. To slice text, parse the bytes that you read instead."""
         outline = self._parser.stored_outline(self.files[path].key)
-        return outline or self._lost(path)
+        return outline or self._replace_lost(path)
 
     async def search_index(self) -> SearchIndex:
+        """Brings the inverted index up to date with `files`, and returns it."""
         while self._unsearched:
             path = self._unsearched.pop()
             if (file := self.files.get(path)) is None:
@@ -126,7 +127,7 @@ class WorkspaceIndex:
                     self._search.set_summary(path, file.summary_text)
             else:
                 self._search.remove(path)
-                self._lost(path)
+                self._replace_lost(path)
             await yield_to_requests()
         return self._search
 
@@ -141,14 +142,8 @@ class WorkspaceIndex:
         """Has the index refreshed soon, in the background."""
         self._refresh_wanted.set()
 
-    async def wait_until_quiet(self) -> None:
-        """Returns once whoever asked for the index has been answered."""
-        await asyncio.sleep(SETTLE_SECONDS)
-        async with self.foreground:
-            return
-
     def close(self) -> None:
-        self._keeper.cancel()
+        self._background.cancel()
         if self.watcher:
             self.watcher.stop()
 
@@ -161,7 +156,7 @@ class WorkspaceIndex:
             self._refresh_wanted.clear()
             try:
                 await self.refresh()
-                await self.wait_until_quiet()
+                await asyncio.sleep(SETTLE_SECONDS)  # so that whoever asked for the index is answered first
                 await self.search_index()
                 await self._watch()
                 await asyncio.to_thread(self.workspace.listing.judge_tracked, list(self.files))
@@ -207,8 +202,6 @@ class WorkspaceIndex:
 
     async def _refresh(self, only: Callable[[str], bool] | None) -> None:
         config = self._config()
-        if not self._surveyed:
-            self._parser.expect_indexing()
         gone, doubtful = await asyncio.to_thread(self._survey, config)
         for path in gone:
             del self._stamps[path]
@@ -219,7 +212,7 @@ class WorkspaceIndex:
         batches = (paths[start : start + BATCH_FILES] for start in range(0, len(paths), BATCH_FILES))
         width = min(self._parser.indexing_width + 1, len(paths))
         outcomes = await asyncio.gather(
-            *(self._take_in(batches, config) for _ in range(width)), return_exceptions=True
+            *(self._index_batches(batches, config) for _ in range(width)), return_exceptions=True
         )
         self.progress = (0, 0)
         if self._touched:
@@ -230,7 +223,7 @@ class WorkspaceIndex:
             raise error
 
     def _survey(self, config: Config) -> tuple[set[str], set[str]]:
-        """The paths that have left the workspace, and those that are new or may have changed."""
+        """Finds the paths that have left the workspace, and those that are new or may have changed."""
         workspace = self.workspace
         listing = workspace.listing.refreshed()
         # A new file of rules changes its folder, and so the listing.
@@ -249,11 +242,10 @@ class WorkspaceIndex:
         wanted -= refusals.keys()
         self._left_out = listing.skipped | refusals
         new = wanted - self._stamps.keys()
-        # In order, because a stat is a tenth quicker after one in the same folder.
-        self._stamps.update(dict.fromkeys(sorted(new), UNPROVEN))
+        self._stamps.update(dict.fromkeys(new, UNPROVEN))
         return self._stamps.keys() - wanted, (doubtful & wanted) | new
 
-    async def _take_in(self, batches: Iterator[list[str]], config: Config) -> None:
+    async def _index_batches(self, batches: Iterator[list[str]], config: Config) -> None:
         for paths in batches:
             readings = await asyncio.to_thread(lambda: [self._read(path, config) for path in paths])  # noqa: B023
             sources = [found for _, found in readings if isinstance(found, Source) and self._is_new(found)]
@@ -274,7 +266,7 @@ class WorkspaceIndex:
             self.progress = (self.progress[0] + len(paths), self.progress[1])
 
     def _read(self, path: str, config: Config) -> tuple[Stamp, Source | str]:
-        """The source; else why it is skipped, or nothing if it is no source file."""
+        """Reads a source. In its place may come why it is skipped, or nothing if it is no source."""
         stamp = stamp_of(os.path.join(self.workspace.root, path))
         try:
             source = read_source(self.workspace.root, path, config.extensions)
@@ -299,8 +291,8 @@ class WorkspaceIndex:
         self._touched.add(path)
         self._unsearched.add(path)
 
-    def _lost(self, path: str) -> Outline:
-        """A value has gone from the store, through damage or another install's `gc`: make it again."""
+    def _replace_lost(self, path: str) -> Outline:
+        """Has a file parsed again, because damage or another install's `gc` has removed its values."""
         self._lost_paths.add(path)
         self._stamps[path] = UNPROVEN
         self.schedule_refresh()

@@ -1,1 +1,1 @@
-"""The front ends that the daemon serves. They translate; the engine decides."""
+"""Runs the daemon and its front ends, which translate between a protocol and the engine."""

@@ -1,12 +1,11 @@
-"""Becoming the daemon. Whatever is printed before it listens reaches the client that started it."""
+"""Becomes the daemon. Whatever is printed before it listens reaches the client that started it."""
 
+import asyncio
 import fcntl
 import gc
 import os
 import sys
-from subprocess import DEVNULL
 
-from llmcache.workers.launch import INDEXER
 from llmcache_protocol.endpoint import Unavailable, socket_path
 from llmcache_protocol.liveness import lock_path, sign_lock, unreachable_daemons
 
@@ -38,11 +37,10 @@ def main() -> None:
 
     # The index is many small objects and few cycles; looking for those often would only make pauses.
     gc.set_threshold(50_000, 20, 100)
-    # It starts on a core that is idle while this process imports. Our stderr is still the client's.
-    indexer = INDEXER.launch(stderr=DEVNULL)
+    # Only the process that has won the lock pays for the imports.
     from llmcache.server.daemon import run
 
-    run(path, lock, indexer)
+    asyncio.run(run(path, lock))
 
 
 main()

@@ -1,4 +1,4 @@
-"""The front end for the command line: one JSON request, any number of events, one reply."""
+"""Serves the command line: one JSON request, any number of events, one reply."""
 
 import asyncio
 import json
@@ -8,33 +8,11 @@ from typing import Any
 
 import msgspec
 
+from llmcache.engine import Engine
 from llmcache.errors import LlmcacheError
-from llmcache.features.maintenance.gc import gc
-from llmcache.features.maintenance.indexing import index, watch
-from llmcache.features.maintenance.status import status
-from llmcache.features.savings.stats import stats
-from llmcache.features.summaries.commands import index_and_summarise, turn_off, turn_on
-from llmcache.features.summaries.repair import drop_summaries, rewrite_summaries
-from llmcache.features.summaries.service import paid_calls_in_flight
-from llmcache.features.summaries.team.commands import (
-    join_team,
-    leave_team,
-    pull_from_team,
-    push_to_team,
-    team_status,
-)
-from llmcache.index.session import Engine, Session
-from llmcache.server.calls import EngineFunction, call
-from llmcache.server.tools import TOOLS
+from llmcache.index.session import Session
+from llmcache.server.calls import call
 from llmcache_protocol.hello import Hello
-
-# Only the user's own commands reach these. Every MCP tool is a method too.
-COMMANDS: tuple[EngineFunction, ...] = (
-    *(index, index_and_summarise, watch, status, stats, gc, turn_on, turn_off),
-    *(join_team, leave_team, push_to_team, team_status),
-    *(pull_from_team, drop_summaries, rewrite_summaries),
-)
-METHODS = {function.__name__: function for function in (*COMMANDS, *(tool.function for tool in TOOLS))}
 
 awaiting_exit: set[asyncio.StreamWriter] = set()
 """The connections that have asked the daemon to stop."""
@@ -55,22 +33,22 @@ async def serve(
         os.kill(os.getpid(), signal.SIGTERM)
         awaiting_exit.add(writer)
         while not writer.is_closing():  # the connection ends when the process does
-            send("event", {"paid_calls": paid_calls_in_flight(engine)})
+            send("event", {"paid_calls": len(engine.summaries.writer.jobs)})
             await asyncio.sleep(1)
         awaiting_exit.remove(writer)
         return None
     if request.method == "ping":
         return send("result", {"text": "", "data": None})
-    if request.method not in METHODS:
+    if request.method not in engine.operations:
         return send("error", f"The daemon has no method {request.method[:80]}.")
 
     session = Session.in_folder(
-        engine, hello.folder, lambda event: send("event", event), request.params.get("path")
+        engine.workspaces, hello.folder, lambda event: send("event", event), request.params.get("path")
     )
 
     async def answer() -> None:
         try:
-            reply = await call(METHODS[request.method], session, request.params)
+            reply = await call(engine.operations[request.method], session, request.params)
             send("result", {"text": reply.text, "data": reply.data if request.data else None})
         except LlmcacheError as error:
             send("error", str(error))
@@ -92,5 +70,5 @@ class _Request(msgspec.Struct):
 
 
 def _plain(value: object) -> object:
-    """With field names, even for the structs that are stored as arrays."""
+    """Converts a value for JSON, with field names even for the structs that are stored as arrays."""
     return msgspec.structs.asdict(value) if isinstance(value, msgspec.Struct) else msgspec.to_builtins(value)

@@ -1,4 +1,4 @@
-"""The file URIs in which clients name their folders and documents."""
+"""Reads the file URIs in which clients name their folders and documents."""
 
 import os
 from urllib.parse import unquote, urlsplit

@@ -1,4 +1,4 @@
-"""An LMDB folder that is safe to open: verified first, owner-only, and shared between processes."""
+"""Opens an LMDB folder safely: verified first, owner-only, and shared between processes."""
 
 import fcntl
 import os
@@ -25,7 +25,7 @@ Transaction: TypeAlias = "lmdb.Transaction[bytes]"
 
 
 class Database:
-    """One per folder and process. Any thread may use it; a transaction never spans an `await`.
+    """One LMDB folder, which a process opens once. Any thread may use it; no transaction spans an `await`.
 
     A damaged file would kill the process that maps it, so it is replaced before that. A `durable` one is
     set aside, never deleted, and each commit is synced.
@@ -59,7 +59,7 @@ class Database:
                 self._open()
 
     def get(self, key: bytes) -> bytes | None:
-        """One value, at a third of the cost of `read`."""
+        """Reads one value. A search may read a hundred thousand, and `read` costs three times as much."""
         try:
             self._follow_move()
             with self._reading, self._environment.begin() as transaction:
@@ -96,7 +96,7 @@ class Database:
         return os.fstat(self._users).st_nlink == 0
 
     def size(self) -> int:
-        """Bytes on disk."""
+        """Returns the bytes that the file takes on disk."""
         return self._file.stat().st_size
 
     def compact(self) -> bool:
@@ -105,7 +105,8 @@ class Database:
             if alone:
                 with self._reading:
                     self._reopen()  # a process that has since left may have moved the data
-                with self._copy() as copy, self._reading:
+                # The old file is freed when it is closed, which is slow, and so done after reads go on.
+                with self._file.open("rb"), self._copy() as copy, self._reading:
                     copy.replace(self._file)
                     self._reopen()
             return alone
@@ -118,11 +119,6 @@ class Database:
                     self._file.unlink()
                     self._reopen()
             return alone
-
-    def unmap(self) -> None:
-        """Leaves the pages read so far to the system's cache, where they no longer count as our memory."""
-        with self._writing, self._explained(), self._gate(), self._reading:
-            self._reopen()
 
     def close(self) -> None:
         with self.paused(), self._explained():
@@ -150,8 +146,10 @@ class Database:
         return os.lseek(self._writer, 0, os.SEEK_END)
 
     def _follow_move(self) -> None:
+        """Reopens the file if another process has moved the data, after a writer was killed."""
         if self._writer_size() // 2 != self._generation:
-            self.unmap()
+            with self._writing, self._gate(), self._reading:
+                self._reopen()
 
     def _leave_dead_writer(self) -> None:
         """Moves to a copy of the file, so that reads still under way in other processes stay whole."""
@@ -262,7 +260,7 @@ class Database:
 
 
 def scan(transaction: Transaction, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
-    """The keys with a prefix and their values, in order, from `prefix + start` on."""
+    """Yields the keys with a prefix and their values, in order, from `prefix + start` on."""
     cursor = transaction.cursor()
     if cursor.set_range(prefix + start):
         yield from takewhile(lambda item: item[0].startswith(prefix), cursor)

@@ -1,4 +1,4 @@
-"""The daemon's side of its workers."""
+"""Calls functions in worker processes, which start when needed and exit when idle."""
 
 import asyncio
 import itertools
@@ -11,7 +11,7 @@ from typing import Any
 
 from llmcache.errors import LlmcacheError
 from llmcache.tasks import detached
-from llmcache.workers.launch import Launched, Program
+from llmcache.workers.launch import Program
 
 # Workers are sent SIGCONT this often while a call is unanswered. It does nothing to one that is just slow.
 RESUME_SECONDS = 10
@@ -27,22 +27,22 @@ class WorkerDied(LlmcacheError):
 
 
 class Worker:
-    """One process at a time."""
+    """A program that runs in at most one process at a time."""
 
     def __init__(self, program: Program, *, idle_seconds: float = 20) -> None:
         self._program, self._idle_seconds = program, idle_seconds
-        self._run: _Run | None = None
+        self._process: _Process | None = None
 
     async def call(self, function: str, *arguments: object) -> Any:
-        """The function's result or error. Cancelling the call does not stop the function."""
+        """Returns the function's result, or raises its error. Cancelling does not stop the function."""
         return await _result_of(self.start().send(function, arguments))
 
-    def start(self, launch: Callable[[], Launched] | None = None) -> "_Run":
-        """Ahead of a call; or, if it is running, keeps it for another while."""
-        if self._run is None or self._run.ending:
-            self._run = _Run(launch or self._program.launch, self._idle_seconds)
-        self._run.restart_idle_time()
-        return self._run
+    def start(self) -> "_Process":
+        """Starts the process, or keeps it for another while if it is running."""
+        if self._process is None or self._process.ending:
+            self._process = _Process(self._program, self._idle_seconds)
+        self._process.restart_idle_time()
+        return self._process
 
 
 class Pool:
@@ -61,10 +61,10 @@ class Pool:
         return await _result_of(reply)
 
 
-class _Run:
-    """The life of one process."""
+class _Process:
+    """One process, from its launch to its exit."""
 
-    def __init__(self, launch: Callable[[], Launched], idle_seconds: float) -> None:
+    def __init__(self, program: Program, idle_seconds: float) -> None:
         self.ending = False
         self._idle_seconds = idle_seconds
         self._numbers = itertools.count()
@@ -72,7 +72,7 @@ class _Run:
         self._timer = asyncio.get_running_loop().call_later(idle_seconds, self._end)
         self._input: asyncio.StreamWriter | None = None
         self._unsent: list[bytes] = []
-        detached(self._live(launch))
+        detached(self._run(program))
 
     def send(self, function: str, arguments: tuple[object, ...]) -> _Reply:
         if not self._calls:
@@ -108,10 +108,10 @@ class _Run:
         if self._input and self.ending:
             self._input.close()
 
-    async def _live(self, launch: Callable[[], Launched]) -> None:
+    async def _run(self, program: Program) -> None:
         status = 1
         try:
-            process, channel = launch()
+            process, channel = program.launch()
             _processes.add(process)
             output, self._input = await asyncio.open_unix_connection(sock=channel, limit=1 << 22)
             self._flush()

@@ -1,17 +1,14 @@
 """What the engine says of the name under the pointer. `^` marks the place."""
 
-import asyncio
-
-import psutil
 import pytest
 
 from llmcache.features.reading.hover import hover
 from llmcache.features.reading.symbols import SymbolNames
-from llmcache.features.references.links import links_of
+from llmcache.index.edits import analyse
 from llmcache.index.parsing import OUTLINE
-from llmcache.index.session import Engine, Session
 from llmcache.syntax.languages import language_for
 from llmcache.workspace.source import Source
+from tests.support.engine import open_engine
 
 FILES = {
     "shop/__init__.py": '"""The shop."""\nfrom .basket import Basket, basket\n',
@@ -33,31 +30,25 @@ FILES = {
 
 
 @pytest.fixture
-async def session(project):
-    engine = Engine()
-    opened = Session.in_folder(engine, str(project.write(FILES).root))
-    yield opened
-    opened.index.close()
-    for worker in psutil.Process().children():
-        if "llmcache.index.parser_worker" in worker.cmdline():
-            worker.terminate()
-    await asyncio.wait(asyncio.all_tasks() - {asyncio.current_task()}, timeout=5)
-    engine.close()
+async def opened(project):
+    async with open_engine(project.write(FILES).root) as pair:
+        yield pair
 
 
-async def point(session, marked, path="main.py"):
-    before = marked.partition("^")[0].split("\n")
-    parsed = await session.engine.parser.parse(
-        Source.unsaved(path, marked.replace("^", ""), language_for(path))
-    )
-    return await hover(
-        session, parsed, await session.engine.parser.uses(parsed), len(before), len(before[-1])
-    )
+@pytest.fixture
+def session(opened):
+    return opened[1]
 
 
-async def warm(session):
-    await session.index.fresh()
-    await links_of(session).settled()
+async def point(opened, marked, path="main.py"):
+    (engine, session), before = opened, marked.partition("^")[0].split("\n")
+    text = await analyse(session.parser, Source.unsaved(path, marked.replace("^", ""), language_for(path)))
+    return await hover(engine.links, engine.summaries, session, text, len(before), len(before[-1]))
+
+
+async def warm(opened):
+    engine, session = opened
+    await engine.links.of(session.index).refresh(session)
 
 
 CASES = [
@@ -86,47 +77,47 @@ CASES = [
 
 
 @pytest.mark.parametrize("is_warm", [False, True])
-async def test_what_is_under_the_pointer(session, is_warm):
+async def test_what_is_under_the_pointer(opened, session, is_warm):
     if is_warm:
-        await warm(session)
+        await warm(opened)
     else:
         session.index.close()  # so that it stays cold
     for path, marked, expected in CASES:
-        if found := await point(session, marked, path):
+        if found := await point(opened, marked, path):
             text = marked.replace("^", "").split("\n")[found.line - 1][found.column : found.end_column]
             found = f"{text}: {found.path} {found.symbol.qualified if found.symbol else ''}".strip()
         assert found == expected, marked
     assert session.index.complete == is_warm
 
 
-async def test_docs_and_usage(session):
-    await warm(session)
+async def test_docs_and_usage(opened):
+    await warm(opened)
     found = await point(
-        session, "from shop import Basket\ndef a(): Basket()\ndef b(): Bas^ket()\ndef c(Basket): Basket()"
+        opened, "from shop import Basket\ndef a(): Basket()\ndef b(): Bas^ket()\ndef c(Basket): Basket()"
     )
     assert found.file_doc == "Line items."
     assert found.usage == "Used here by a, b. Named in 2 more files: shop/__init__.py, till.py"
-    module = await point(session, "import sh^op")
+    module = await point(opened, "import sh^op")
     assert (module.file_doc, module.usage) == ("The shop.", "Imported by 1 file.")
-    package = await point(session, 'package main\nimport "shop/t^ax"', "main.go")
+    package = await point(opened, 'package main\nimport "shop/t^ax"', "main.go")
     assert package.file_doc == "Package tax knows rates."
 
 
-async def test_the_defining_file_is_read_as_it_is_now(session, project, monkeypatch):
+async def test_the_defining_file_is_read_as_it_is_now(opened, session, project, monkeypatch):
     monkeypatch.setattr("llmcache.workspace.stamps.RACY_NANOSECONDS", 0)
-    await warm(session)
+    await warm(opened)
     session.index.close()
     marked = "from shop.basket import Basket\nBasket.a^dd"
-    assert (await point(session, marked)).symbol.doc == "Adds."
+    assert (await point(opened, marked)).symbol.doc == "Adds."
     project.write({"shop/basket.py": 'class Basket:\n    def add(self):\n        "Adds one."\n'})
-    assert (await point(session, marked)).symbol.doc == "Adds one."
+    assert (await point(opened, marked)).symbol.doc == "Adds one."
     project.write({".llmcacheignore": "basket.py\n"})
-    assert await point(session, marked) is None
+    assert await point(opened, marked) is None
 
 
-async def test_workspace_symbols_come_back_once_a_lost_outline_is_made_again(session):
-    await warm(session)
-    session.engine.index_store.delete(OUTLINE, [session.index.files["web/index.ts"].key])
+async def test_workspace_symbols_come_back_once_a_lost_outline_is_made_again(opened, session):
+    await warm(opened)
+    session.workspaces.store.delete(OUTLINE, [session.index.files["web/index.ts"].key])
     names = SymbolNames(session.index)
     await names.matching("home", {})
     assert await names.matching("home", {}) == [("web/index.ts", "home")]

@@ -309,11 +309,11 @@ def test_whatever_came_before_a_repair_ends_the_line_that_it_replaced(server, tm
         sharing.share(keys, restore=push, overwrite=overwrite)
 
     for step in range(60):
-        shelf, sharing = chance.choice(members)
+        local, sharing = chance.choice(members)
         if chance.random() < 0.6:
-            shelf.put({b"k": StoredSummary(f"Line {step}.", "model", 1)})
+            local.put({b"k": StoredSummary(f"Line {step}.", "model", 1)})
         else:
-            shelf.drop(keys)
+            local.drop(keys)
         if chance.random() < 0.3:
             client.flushall()
         exchange(sharing, push=chance.random() < 0.5)
@@ -321,17 +321,17 @@ def test_whatever_came_before_a_repair_ends_the_line_that_it_replaced(server, tm
             exchange(each)
         if not (bad := json.loads(client.get("llmcache:summary:1:6b") or "{}").get("text")):
             continue
-        shelf, sharing = chance.choice(members)
+        local, sharing = chance.choice(members)
         sharing.fetch(keys, mirror=True)
-        shelf.drop(keys)
+        local.drop(keys)
         sharing.fetch(keys)
-        shelf.drop(keys)
+        local.drop(keys)
         if chance.random() < 0.5:
-            shelf.put({b"k": StoredSummary(f"Mended {step}.", "model", 1)})
+            local.put({b"k": StoredSummary(f"Mended {step}.", "model", 1)})
         exchange(sharing, push=True, overwrite=True)
-        for shelf, each in chance.sample(members, 3):
+        for local, each in chance.sample(members, 3):
             exchange(each, push=True)
-            assert bad not in [entry.text for entry in shelf.get(keys).values()]
+            assert bad not in [entry.text for entry in local.get(keys).values()]
         assert bad not in str(contents(server))
     for store in stores:
         store.close()

@@ -1,4 +1,4 @@
-"""The agents behind one MCP connection: in which checkout each works, and what it may be shown."""
+"""Works out, for each agent behind one MCP connection, its checkout and what it may be shown."""
 
 import os
 from collections.abc import Sequence
@@ -9,7 +9,8 @@ from llmcache.errors import LlmcacheError
 from llmcache.features.claude_code.flags import LaunchFlags
 from llmcache.features.claude_code.permissions import permissions_for
 from llmcache.features.claude_code.read_hooks import unheeded_read_hook
-from llmcache.index.session import ClientState, Engine, Session, place_of
+from llmcache.index.session import Session, place_of
+from llmcache.index.workspaces import Workspaces
 from llmcache.workspace.claude_settings import ClaudeSettings, SettingsFiles
 from llmcache.workspace.roots import (
     checkout_at,
@@ -30,19 +31,19 @@ UNASKING_MODES = ("bypassPermissions", "auto")
 
 
 class Agents:
-    """A parent and its subagents share a connection, so each call gets a session of its own."""
+    """A parent and its subagents. They share a connection, so each call gets a session of its own."""
 
-    def __init__(self, engine: Engine, hello: Hello, flags: LaunchFlags) -> None:
+    def __init__(self, workspaces: Workspaces, hello: Hello, flags: LaunchFlags) -> None:
         self.is_pinned = hello.is_chosen
         """The user named the folder, so the client's roots do not count."""
-        self._engine, self._flags = engine, flags
+        self._workspaces, self._flags = workspaces, flags
         self._start = os.path.realpath(hello.folder)
         self._roots: Sequence[str] = ()
-        self._state = ClientState()
+        self._served: dict[str, bytes] = {}
         self._files = SettingsFiles()
         self._announced: LRUCache[str, str] = LRUCache(ANNOUNCED_CALLS)
         self.main = self._open(self._start)
-        """In the client's main folder, which it keeps indexed from before the first question."""
+        """The session of the client's main folder, which is indexed from before the first question."""
 
     def set_roots(self, roots: Sequence[str]) -> None:
         """Takes the folders in which the client works now. Claude Code's are those that Read may enter."""
@@ -78,28 +79,32 @@ class Agents:
         permissions = permissions_for(
             settings, tuple(granted), frozenset(folders), root, main_checkout_of(root)
         )
-        return Session(self._engine, root, folder, permissions=permissions, client=self._state)
+        return Session(self._workspaces, root, folder, access=permissions.access, served=self._served)
 
     def session_for_hook(self, folder: str, path: object) -> Session:
         """Makes the session for what follows a Read, which has passed Claude Code's own checks."""
         folder, root = self._place(folder)
-        return Session(self._engine, checkout_at(place_of(path, folder), root), folder, client=self._state)
+        return Session(
+            self._workspaces, checkout_at(place_of(path, folder), root), folder, served=self._served
+        )
 
-    def notes(self, session: Session, call: str) -> list[str]:
+    def remarks(self, session: Session, call: str) -> list[str]:
         """Words what a reply needs to add about where it comes from, and what it leaves out."""
-        notes = []
+        remarks = []
         if session.has_withheld_text:
-            notes.append("Files that Read would have to ask for are given by path and line only. Use Read.")
+            remarks.append("Files that Read would have to ask for are given by path and line only. Use Read.")
         if call not in self._announced and has_worktrees(session.root):
             start = f", and paths start at {session.base}" if session.base != session.root else ""
-            notes.append(f"This is the checkout {session.root}{start}. For another, give a full path in it.")
-        return notes
+            remarks.append(
+                f"This is the checkout {session.root}{start}. For another, give a full path in it."
+            )
+        return remarks
 
     def close(self) -> None:
         self.main.close()
 
     def _open(self, folder: str) -> Session:
-        session = Session(self._engine, root_of(folder), folder, client=self._state)
+        session = Session(self._workspaces, root_of(folder), folder, served=self._served)
         _ = session.index
         return session
 

@@ -1,4 +1,4 @@
-"""Whether an outline tells enough of a file to stand in for its text."""
+"""Judges whether an outline tells enough of a file to stand in for its text."""
 
 from llmcache.index.parsing import Parsed
 from llmcache.model import FUNCTIONS

@@ -1,10 +1,10 @@
-"""Claude Code's hooks: who is about to call a tool, and an outline for the first Read of a large file."""
+"""Answers Claude Code's hooks: notes who calls a tool, and outlines the first Read of a large file."""
 
 import asyncio
 import json
 from collections.abc import Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 
@@ -19,10 +19,12 @@ from llmcache.features.claude_code.conversation import (
     remove_old_conversations,
 )
 from llmcache.features.claude_code.coverage import is_accounted_for
-from llmcache.features.reading.outline import REPLY_LIMIT, doubts, render_outline
+from llmcache.features.reading.outline import render_outline
 from llmcache.features.savings.account import CHARACTERS_PER_TOKEN, READ_TOKENS, Call, CallKind, read_tokens
-from llmcache.features.savings.recorder import SavingsRecorder, record_reuse
-from llmcache.features.summaries.service import cached_summaries
+from llmcache.features.savings.recorder import ClientUse
+from llmcache.features.summaries.cache import SummaryCache
+from llmcache.index.doubts import doubts
+from llmcache.index.replies import REPLY_LIMIT
 from llmcache.index.session import Session, place_of
 from llmcache.phrases import first_that_fit, join_present
 from llmcache.syntax.languages import LANGUAGES
@@ -60,60 +62,73 @@ class Event(msgspec.Struct):
     lines: str = ""
 
 
-async def answer_hook(agents: Agents, arguments: Mapping[str, object]) -> str:
-    """Gives the hook's output. An empty one changes nothing, and is the answer to any failure."""
-    with suppress(LlmcacheError, OSError, ValueError):
-        event = msgspec.convert(arguments, Event)
-        if event.event == "PreToolUse":
-            output = _before_our_tool(agents, event)
-        else:
-            with closing(agents.session_for_hook(event.folder, event.path)) as session:
-                output = await _after(session, event)
-        if output:
-            return json.dumps({"hookSpecificOutput": {"hookEventName": event.event, **output}})
-    return ""
+@dataclass
+class Hooks:
+    """The hooks of one MCP connection."""
 
+    agents: Agents
+    summaries: SummaryCache
+    use: ClientUse
+    outlined: set[bytes] = field(default_factory=set)
+    """The digests of the files that the model has asked `understand_file` about since compaction."""
 
-def _before_our_tool(agents: Agents, event: Event) -> Output:
-    reason = agents.announce(event.call, event.folder, event.tool_name.rpartition("__")[2], event.mode)
-    return {"permissionDecision": "ask", "permissionDecisionReason": reason} if reason else None
+    async def answer(self, arguments: Mapping[str, object]) -> str:
+        """Gives the hook's output. An empty one changes nothing, and is the answer to any failure."""
+        with suppress(LlmcacheError, OSError, ValueError):
+            event = msgspec.convert(arguments, Event)
+            if event.event == "PreToolUse":
+                output = self._before_our_tool(event)
+            else:
+                with closing(self.agents.session_for_hook(event.folder, event.path)) as session:
+                    output = await self._after(session, event)
+            if output:
+                return json.dumps({"hookSpecificOutput": {"hookEventName": event.event, **output}})
+        return ""
 
+    def _before_our_tool(self, event: Event) -> Output:
+        reason = self.agents.announce(
+            event.call, event.folder, event.tool_name.rpartition("__")[2], event.mode
+        )
+        return {"permissionDecision": "ask", "permissionDecisionReason": reason} if reason else None
 
-async def _after(session: Session, event: Event) -> Output:
-    savings = session.engine.part(SavingsRecorder)
-    savings.follow(session, event.transcript)
-    if event.event == "Stop":
-        asyncio.get_running_loop().run_in_executor(None, remove_old_conversations)
-    elif event.event == "PostCompact":
-        savings.client(session).outlined.clear()
-        with editing_conversation(event.conversation) as state:
-            state.views.pop(event.agent, None)
-    elif event.event == "PostToolUse" and event.path and event.conversation:
-        # What a Read showed counts whatever the configuration and the policy say by now.
-        source = read_source("/", place_of(event.path, session.base), session.engine.config.extensions)
-        session.client.served[source.path] = source.digest
-        if event.tool_name != "Read":
-            ToolUse(session, event, source).after_change()
-        elif event.result in ("text", "file_unchanged"):
-            return await ToolUse(session, event, source).after_read()
-    return None
+    async def _after(self, session: Session, event: Event) -> Output:
+        self.use.follow(event.transcript)
+        if event.event == "Stop":
+            asyncio.get_running_loop().run_in_executor(None, remove_old_conversations)
+        elif event.event == "PostCompact":
+            self.outlined.clear()
+            with editing_conversation(event.conversation) as state:
+                state.views.pop(event.agent, None)
+        elif event.event == "PostToolUse" and event.path and event.conversation:
+            # What a Read showed counts whatever the configuration and the policy say by now.
+            source = read_source("/", place_of(event.path, session.base), session.config.extensions)
+            session.served[source.path] = source.digest
+            if event.tool_name != "Read":
+                ToolUse(self, session, event, source).after_change()
+            elif event.result in ("text", "file_unchanged"):
+                return await ToolUse(self, session, event, source).after_read()
+        return None
 
 
 @dataclass
 class ToolUse:
+    """One Read, Edit or Write that has just happened."""
+
+    hooks: Hooks
     session: Session
     event: Event
     source: Source
     """With an absolute path."""
 
     async def after_read(self) -> Output:
+        """Records what the Read showed, or replaces it with an outline."""
         event, path, whole = self.event, self.source.path, not self.event.asked_range
         # With no lines, Claude Code refers the model to an earlier Read.
         sent = range(0)
         if event.result == "text":
             sent = range(int(event.first_line), int(event.first_line) + int(event.lines))
         with suppress(LlmcacheError):
-            self.session.engine.reload_config()
+            self.session.workspaces.reload_config()
         state, tokens = load_conversation(event.conversation), read_tokens(self.source.data, sent)
         if not self._is_large() and path not in state.withheld:
             self._record("whole" if whole else "range", tokens)
@@ -131,7 +146,7 @@ class ToolUse:
             view.asked, view.outlines, state.outlines = True, view.outlines + 1, state.outlines + 1
             state.withheld.add(path)
         self._record("replaced read", (len(outline) + 3 * outline.count("\n")) / CHARACTERS_PER_TOKEN, tokens)
-        record_reuse(self.session.engine, "hook", hits=1)
+        self.hooks.use.recorder.count("hook", hits=1)
         return self._replacement(outline.split("\n"))
 
     def after_change(self) -> None:
@@ -160,28 +175,26 @@ class ToolUse:
         if view.outlines and (whole or not view.unseen):
             view.outlines, state.wasted_outlines = 0, state.wasted_outlines + 1
         self._record("whole" if whole else "range", read_tokens(self.source.data, sent))
-        record_reuse(self.session.engine, "hook", misses=whole)
+        self.hooks.use.recorder.count("hook", misses=whole)
         return self._replacement(text) if text else None
 
     async def _outline(self, tokens: float) -> str:
         """Words the text that replaces the Read. It is empty where the file's own is better."""
         session, source = self.session, self.source
-        if source.digest in session.engine.part(SavingsRecorder).client(session).outlined:
+        if source.digest in self.hooks.outlined:
             return ""
         try:
-            session.engine.reload_config()
+            session.workspaces.reload_config()
             path = session.shown(await session.admit(source.path))
             # Shielded, so that a slow file is ready the next time.
-            parsed = await asyncio.wait_for(
-                asyncio.shield(session.engine.parser.parse(source)), PARSE_SECONDS
-            )
+            parsed = await asyncio.wait_for(asyncio.shield(session.parser.parse(source)), PARSE_SECONDS)
         except (TimeoutError, LlmcacheError):
             return ""
         # With lone carriage returns, Read's line numbers are not the outline's.
         if parsed.outline.lines > source.data.count(b"\n") + 1 or not is_accounted_for(parsed):
             return ""
         outline = render_outline(
-            path, parsed.outline, len(source.data), cached_summaries(session, parsed, hit=True)
+            path, parsed.outline, len(source.data), self.hooks.summaries.stored(parsed, hit=True)
         )
         if len(outline) > min(REPLY_LIMIT, LARGEST_SHARE * CHARACTERS_PER_TOKEN * tokens):
             return ""
@@ -192,12 +205,12 @@ class ToolUse:
 
     def _is_large(self) -> bool:
         language = self.source.language
-        least = self.session.engine.config.read_hook_tokens * CHARACTERS_PER_TOKEN
+        least = self.session.config.read_hook_tokens * CHARACTERS_PER_TOKEN
         return language is not None and not LANGUAGES[language].prose and len(self.source.data) >= least
 
     def _record(self, kind: CallKind, sent: float, instead_of: float = 0) -> None:
         call = Call(kind, sent, {self.source.path: instead_of})
-        self.session.engine.part(SavingsRecorder).expect(self.session, self.event.call, call)
+        self.hooks.use.record_call(self.event.call, call)
 
     def _replacement(self, lines: list[str]) -> Output:
         counts = {"numLines": len(lines), "startLine": 1, "totalLines": len(lines)}

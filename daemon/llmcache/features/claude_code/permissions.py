@@ -1,19 +1,11 @@
-"""How much of a file one agent may be shown: no more than its own Read would give without asking."""
+"""Decides how much of a file an agent may be shown: no more than its own Read would give without asking."""
 
 from collections.abc import Collection
-from enum import IntEnum
 from functools import lru_cache
 
+from llmcache.index.session import Access
 from llmcache.workspace.claude_settings import ClaudeSettings, rule_matcher
 from llmcache.workspace.roots import counterparts, is_within
-
-
-class Access(IntEnum):
-    NONE = 0
-    """Read is denied it."""
-    PLACE = 1
-    """Read would ask first, so it is given by path and line number alone."""
-    TEXT = 2
 
 
 class Permissions:

@@ -1,25 +1,35 @@
-"""The workspaces that llmcache has seen, and the summaries that each one's files last used.
+"""Records the workspaces that llmcache has seen, and the summaries that each one's files last used.
 
 No summary's key holds a path. So only this record tells `gc` what to keep for files that it cannot read.
 """
 
+import asyncio
 import hashlib
 import os
 from collections import defaultdict
 from contextlib import suppress
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct, field, msgpack
 
-from llmcache.errors import StoreError
-from llmcache.features.summaries.cache import WorkspaceSummaries
+from llmcache.errors import LlmcacheError, StoreError
+from llmcache.features.summaries.cache import SummaryCache
+from llmcache.features.summaries.workspace import WorkspaceSummaries
+from llmcache.index.workspace_index import SETTLE_SECONDS, WorkspaceIndex
+from llmcache.index.workspaces import Workspaces
 from llmcache.store.blobs import Store
+from llmcache.tasks import BackgroundJob
 
 WORKSPACE, USAGE = "workspace", "workspaceusage"
 # Enough of a key to tell summaries apart. A clash would only keep one too many.
 PREFIX_BYTES = 8
+# While summaries keep arriving, which files use them is written down this often.
+RECORD_SECONDS = 5
 
 
 class SummaryUsage(Struct):
+    """The summaries that one workspace uses."""
+
     by_path: dict[bytes, bytes] = field(default_factory=dict)
     """For each file, the joined key prefixes of its summaries, and of its folders'."""
     is_whole: bool = False
@@ -36,7 +46,7 @@ class SummaryUsage(Struct):
 
 
 class KnownWorkspaces:
-    """A change waits for the disk, so make it on a thread. One that cannot be written is left out."""
+    """The stored record. A change waits for the disk, and one that cannot be written is left out."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -64,14 +74,53 @@ class KnownWorkspaces:
                 self._store.put(USAGE, _key(root), msgpack.encode(usage))
 
 
-def summaries_by_path(catalogue: WorkspaceSummaries) -> dict[bytes, bytes]:
+class UsageRecorder:
+    """Keeps the record up to date for the open workspaces."""
+
+    def __init__(self, store: Store, cache: SummaryCache, workspaces: Workspaces) -> None:
+        self.known = KnownWorkspaces(store)
+        self._store, self._cache, self._workspaces = store, cache, workspaces
+        self._recorded: WeakKeyDictionary[WorkspaceIndex, object] = WeakKeyDictionary()
+        self.recording = BackgroundJob(self._record_while_changing)
+        cache.listeners.append(lambda _: self.recording.start())
+
+    def files_changed(self, index: WorkspaceIndex, paths: list[str]) -> None:
+        if not index.complete:
+            self._store.write_later(self.known.add, index.workspace.root)
+            self.recording.start()
+
+    async def record_now(self) -> bool:
+        """Writes down which summaries the open workspaces use, and says whether any had changed."""
+        has_changed = False
+        with suppress(LlmcacheError):
+            revision = self._cache.store.revision()
+            for root, index in list(self._workspaces.indexes.items()):
+                state = (index.version, revision)
+                if revision and index.complete and self._recorded.get(index) != state:
+                    await self._store.write(self._add_usage, root, await self._cache.of_workspace(index))
+                    self._recorded[index], has_changed = state, True
+        return has_changed
+
+    async def _record_while_changing(self) -> None:
+        # The pause lets whoever is waiting for the summaries, or for the index, go first.
+        await asyncio.sleep(SETTLE_SECONDS)
+        while await self.record_now():
+            await asyncio.sleep(RECORD_SECONDS)
+
+    def _add_usage(self, root: str, summaries: WorkspaceSummaries) -> None:
+        """Adds to the record and removes nothing, as a file that has left the index may be unreadable."""
+        usage = self.known.usage(root)
+        self.known.record(root, SummaryUsage(usage.by_path | summaries_by_path(summaries), usage.is_whole))
+
+
+def summaries_by_path(workspace: WorkspaceSummaries) -> dict[bytes, bytes]:
     """Lists the summaries that a workspace's files use now, in the form of `SummaryUsage.by_path`."""
     keys: dict[str, list[bytes]] = defaultdict(list)
-    for path, version in catalogue.versions.items():
+    for path, version in workspace.by_path.items():
         if version.summaries.file or version.summaries.symbols:
             keys[path] += [*version.keys.shown(), version.keys.remainder]
-    for folder, members in catalogue.folders().items():
-        if key := catalogue.folder_recipe(folder)[0]:
+    for folder, members in workspace.folders.items():
+        if key := workspace.folder_recipe(folder)[0]:
             for path in members:
                 keys[path].append(key)
     return {os.fsencode(path): b"".join(key[:PREFIX_BYTES] for key in some) for path, some in keys.items()}

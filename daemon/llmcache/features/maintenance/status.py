@@ -1,4 +1,4 @@
-"""`status`: the daemon, its workspaces and their watchers."""
+"""Implements `status`: the daemon, its workspaces and their watchers."""
 
 import os
 import time
@@ -6,28 +6,33 @@ from collections.abc import Mapping
 from typing import Any
 
 from llmcache import __version__
-from llmcache.features.summaries.service import summaries_status
+from llmcache.features.summaries.service import SummaryService
+from llmcache.features.summaries.status import summaries_status
 from llmcache.features.summaries.team.commands import team_status
-from llmcache.index.session import Engine, Reply, Session
+from llmcache.index.replies import Reply
+from llmcache.index.session import Session
 from llmcache.index.workspace_index import WorkspaceIndex
+from llmcache.index.workspaces import Workspaces
 from llmcache.phrases import counted, join_present
+from llmcache.store.blobs import Store
 
 
-async def status(session: Session) -> Reply:
-    engine = session.engine
-    databases = [store.database for store in (engine.index_store, engine.data_store)]
-    workspaces = [_describe(engine, index) for index in engine.indexes.values()]
+async def status(
+    started: float, data_store: Store, service: SummaryService, session: Session
+) -> Reply[object]:
+    databases = [store.database for store in (session.workspaces.store, data_store)]
+    workspaces = [_describe(session.workspaces, index) for index in session.workspaces.indexes.values()]
     size = sum(database.size() for database in databases)
     notices = [database.notice for database in databases if database.notice]
     data = {
         "running": True,
         "version": __version__,
         "pid": os.getpid(),
-        "uptime_seconds": round(time.time() - engine.started),
-        "parsed_files": engine.parser.parsed_files,
-        "store": str(engine.config.db_folder),
+        "uptime_seconds": round(time.time() - started),
+        "parsed_files": session.parser.parsed_files,
+        "store": str(session.config.db_folder),
         "store_bytes": size,
-        "log": str(engine.config.log_file),
+        "log": str(session.config.log_file),
         "notices": notices,
         "workspaces": workspaces,
     }
@@ -46,7 +51,7 @@ async def status(session: Session) -> Reply:
             f"  Watcher: {workspace['watcher']}",
             *(f"  {line}" for line in skipped_lines(workspace["skipped"], most=20)),
         ]
-    summaries, team = await summaries_status(session), await team_status(session)
+    summaries, team = summaries_status(service, session), await team_status(service.team, session)
     text = join_present("\n", *lines, summaries.text, team.text)
     return Reply(text, data | {"summaries": summaries.data, "team": team.data})
 
@@ -58,7 +63,7 @@ def skipped_lines(skipped: Mapping[str, str], most: int) -> list[str]:
     return lines
 
 
-def _describe(engine: Engine, index: WorkspaceIndex) -> dict[str, Any]:
+def _describe(workspaces: Workspaces, index: WorkspaceIndex) -> dict[str, Any]:
     root, watcher = index.workspace.root, index.watcher
     if not index.workspace.crawlable:
         state, watching = "not crawled, as it is or holds the home folder", "off"
@@ -71,13 +76,13 @@ def _describe(engine: Engine, index: WorkspaceIndex) -> dict[str, Any]:
         elif watcher and watcher.watches:
             watching = f"healthy, {counted(watcher.watches, 'folder')}"
         else:
-            watching = "starting" if engine.config.watch else "off"
+            watching = "starting" if workspaces.config.watch else "off"
     return {
         "root": root,
         "files": len(index.files),
         "state": state,
-        "clients": engine.clients[root],
-        "detached": root in engine.pinned,
+        "clients": workspaces.clients[root],
+        "detached": root in workspaces.pinned,
         "watcher": watching,
         "skipped": dict(index.skipped),
     }

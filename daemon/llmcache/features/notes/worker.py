@@ -1,4 +1,4 @@
-"""The process in which the daemon runs the models that match questions."""
+"""Runs the models that match questions, in a worker process."""
 
 from llmcache.answers.follow_ups import essence
 from llmcache.answers.verification import compare

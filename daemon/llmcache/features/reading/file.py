@@ -1,12 +1,15 @@
-"""`understand_file`: what a file is for, and its outline."""
+"""Implements `understand_file`: what a file is for, and its outline."""
 
 import re
 
 from llmcache.errors import Unparsable
-from llmcache.features.reading.outline import doubts, file_heading, render_outline
+from llmcache.features.reading.outline import file_heading, render_outline
+from llmcache.features.references.links import LinkService
 from llmcache.features.references.related import used_by
-from llmcache.features.summaries.service import summaries_soon
-from llmcache.index.session import Reply, Session
+from llmcache.features.summaries.service import SummaryService
+from llmcache.index.doubts import doubts
+from llmcache.index.replies import Reply
+from llmcache.index.session import Session
 from llmcache.phrases import counted, join_present
 from llmcache.workspace.source import Source
 
@@ -14,17 +17,19 @@ from llmcache.workspace.source import Source
 SMALL_FILE_BYTES = 600
 
 
-async def understand_file(session: Session, *, path: str) -> Reply:
-    """`path:LINE` continues an outline that reached the reply limit."""
+async def understand_file(
+    link_service: LinkService, summary_service: SummaryService, session: Session, *, path: str
+) -> Reply[object]:
+    """Outlines a file. `path:LINE` continues an outline that reached the reply limit."""
     path, from_line = _split_line(path)
     source = await session.read(path)
     path = session.shown(source.path)
     try:
-        parsed = await session.engine.parser.parse(source)
+        parsed = await session.parser.parse(source)
     except Unparsable as reason:
         return Reply(_without_outline(path, source, str(reason)), {"path": path, "outline": None})
-    summaries = await summaries_soon(session, parsed)
-    footer = [doubts(source, parsed.outline), await used_by(session, parsed)]
+    summaries = await summary_service.of_file(session, parsed)
+    footer = [doubts(source, parsed.outline), used_by(session, link_service.of(session.index), parsed)]
     if len(source.data) < SMALL_FILE_BYTES:
         heading = file_heading(path, parsed.outline, summaries, "whole text")
         parts = [heading, *footer, source.text.removesuffix("\n")]

@@ -1,17 +1,19 @@
-"""`understand_package`: what a folder holds, the most important first, within a budget."""
+"""Implements `understand_package`: what a folder holds, the most important first, within a budget."""
 
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from llmcache.errors import LlmcacheError
 from llmcache.features.reading.file import understand_file
-from llmcache.features.reading.outline import MODEL_LEGEND, MODEL_MARK
-from llmcache.features.references.links import WorkspaceLinks, links_of, refresh_links
-from llmcache.features.summaries.service import folder_summary, indexed_summaries
-from llmcache.index.session import Reply, Session
+from llmcache.features.references.links import LinkService, WorkspaceLinks
+from llmcache.features.summaries.service import SummaryService
+from llmcache.index.replies import MODEL_LEGEND, MODEL_MARK, Reply
+from llmcache.index.session import Session
 from llmcache.index.workspace_index import IndexedFile
 from llmcache.model import Outline
 from llmcache.phrases import counted, join_present, labelled_list, shortened
@@ -32,13 +34,13 @@ NAMES_PER_LINE = 4
 SHARE_TO_OPEN = 0.3
 # Of the files inside subfolders, only the first few are worth their lines.
 DEEPER_FILES = 15
-# Files whose docs speak for their folder.
-FRONT_PAGES = (
+# Files whose docs describe their folder.
+FOLDER_DOC_FILES = (
     *("README.md", "Readme.md", "readme.md", "__init__.py", "doc.go", "lib.rs", "mod.rs"),
     *("index.ts", "index.js", "package-info.java"),
 )
 # A package's one-line description says more than its README's first sentence, which is often news.
-DESCRIBING = ("package.json", "pyproject.toml", "Cargo.toml", "composer.json")
+MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml", "composer.json")
 _DESCRIPTION = re.compile(r'(?m)^(?:\t| {0,4})"?description"? *[:=] *"((?:[^"\\\n]|\\.)+)"')
 
 
@@ -48,17 +50,21 @@ class MapEntry:
 
     path: str
     files: list[str]
-    """The weightiest first."""
+    """The most important first."""
     weight: float
 
 
-async def understand_package(session: Session, *, path: str) -> Reply:
-    index, links = session.index, links_of(session)
+async def understand_package(
+    link_service: LinkService, summaries: SummaryService, session: Session, *, path: str
+) -> Reply[object]:
+    """Maps a folder. Given a file, it outlines that."""
+    index, links = session.index, link_service.of(session.index)
     folder = await session.admit(path)
     if not index.workspace.is_folder(folder):
-        return await understand_file(session, path=path)
-    notice = await refresh_links(session)
-    purpose = await _purpose(session, folder, make=True)
+        return await understand_file(link_service, summaries, session, path=path)
+    notice = await links.refresh(session)
+    await summaries.write_folder_if_on(session, folder)
+    purpose = await _purpose(session, summaries, folder)
     inside = {n: file for n, file in index.files.items() if is_in_folder(n, folder) and session.may_name(n)}
     weights = await _weights(links, inside)
     files = sorted(weights, key=lambda name: (-weights[name], name))
@@ -76,7 +82,12 @@ async def understand_package(session: Session, *, path: str) -> Reply:
     room = budget - len(heading) - len(notice) - 1
     for_others = min(sum(len(name) + 2 for name in others) + 30, budget // 15) if others else 0
     lines, left_out = await _described(
-        session, entries, files, start, room - for_others, int(budget * SHARE_FOR_THE_REST)
+        partial(_line, session, summaries),
+        entries,
+        files,
+        start,
+        room - for_others,
+        int(budget * SHARE_FOR_THE_REST),
     )
     for label, names, kept in (("Not described", left_out, for_others), ("Not indexed", others, 0)):
         if names:
@@ -90,13 +101,14 @@ async def understand_package(session: Session, *, path: str) -> Reply:
 
 
 def folder_doc(session: Session, folder: str) -> str:
+    """Returns the first sentence of a folder's README, or of a file such as `__init__.py`."""
     own_name = folder.rpartition("/")[2]
-    paths = (f"{folder}/{name}".lstrip("/") for name in (*FRONT_PAGES, f"{own_name}.go"))
+    paths = (f"{folder}/{name}".lstrip("/") for name in (*FOLDER_DOC_FILES, f"{own_name}.go"))
     return shortened(next(filter(None, (_outline(session, path).doc for path in paths)), ""), LONGEST_NOTE)
 
 
 async def _weights(links: WorkspaceLinks, files: dict[str, IndexedFile]) -> dict[str, float]:
-    """A file matters if much depends on it and it has substance: by imports alone, small tools would lead."""
+    """Weighs each file by what depends on it, and by its size, or small tools would lead."""
     graph = links.graph
 
     def demand(importers: list[str]) -> float:
@@ -116,7 +128,7 @@ async def _weights(links: WorkspaceLinks, files: dict[str, IndexedFile]) -> dict
 
 
 def _entries(start: int, files: list[str], weights: dict[str, float], heavy: float) -> list[MapEntry]:
-    """The files and subfolders whose names begin at `start` in the paths."""
+    """Lists the files and subfolders whose names begin at `start` in the paths."""
     groups = defaultdict(list)
     for name in files:
         groups[name[: name.find("/", start) + 1] or name].append(name)
@@ -133,14 +145,19 @@ def _entries(start: int, files: list[str], weights: dict[str, float], heavy: flo
 
 
 async def _described(
-    session: Session, entries: list[MapEntry], files: list[str], start: int, room: int, for_the_rest: int
+    describe: Callable[[MapEntry], Awaitable[str]],
+    entries: list[MapEntry],
+    files: list[str],
+    start: int,
+    room: int,
+    for_the_rest: int,
 ) -> tuple[list[str], list[str]]:
-    """Lines for the entries that fit, then for the weightiest files inside them; and the entries left out."""
+    """Describes the entries that fit, then the main files inside them. Also returns the names left out."""
     lines: list[str] = []
     names = [entry.path[start:] for entry in entries]
     to_name = sum(len(name) + 2 for name in names)
     for entry in entries:
-        line = await _line(session, entry)
+        line = await describe(entry)
         to_name -= len(entry.path) - start + 2
         if room - len(line) - 1 < min(for_the_rest, to_name and to_name + 30):
             return lines, names[len(lines) :]
@@ -150,7 +167,7 @@ async def _described(
     lines.append("Most important inside those folders:")
     room -= len(lines[-1]) + 1
     for path in [path for path in files[:DEEPER_FILES] if path not in shown]:
-        line = await _line(session, MapEntry(path, [path], 0))
+        line = await describe(MapEntry(path, [path], 0))
         room -= len(line) + 1
         if room < 0:
             break
@@ -158,16 +175,16 @@ async def _described(
     return lines if len(lines) > len(entries) + 1 else lines[:-1], []
 
 
-async def _line(session: Session, entry: MapEntry) -> str:
+async def _line(session: Session, summaries: SummaryService, entry: MapEntry) -> str:
     if entry.path.endswith("/"):
-        facts, note = counted(len(entry.files), "file"), await _purpose(session, entry.path[:-1], make=False)
+        facts, note = counted(len(entry.files), "file"), await _purpose(session, summaries, entry.path[:-1])
         names = [name[len(entry.path) :] for name in entry.files[:NAMES_PER_LINE]]
         shown = NAMES_PER_LINE - 1
     elif not session.may_show(entry.path):
         return session.shown(entry.path)
     else:
         outline = _outline(session, entry.path)
-        summary = indexed_summaries(session, entry.path).file
+        summary = summaries.cache.indexed(session.index, entry.path).file
         facts, note = counted(outline.lines, "line"), MODEL_MARK + summary if summary else outline.doc
         names, shown = _main_names(outline), NAMES_PER_LINE
     contents = ", ".join([*names[:shown], "…"] if len(names) > shown else names)
@@ -176,7 +193,7 @@ async def _line(session: Session, entry: MapEntry) -> str:
 
 
 def _main_names(outline: Outline) -> list[str]:
-    """The public ones, the longest first. A type is as long as its methods, wherever they are."""
+    """Lists a file's public names, the longest first. A type is as long as its methods, wherever they are."""
     symbols = outline.symbols
     outermost = {-1}
     lengths: Counter[str] = Counter()
@@ -195,13 +212,14 @@ def _main_names(outline: Outline) -> list[str]:
     return [shortened(name, 40) for name in dict.fromkeys(names)]
 
 
-async def _purpose(session: Session, folder: str, *, make: bool) -> str:
-    summary = await folder_summary(session, folder, make=make and session.may_show(f"{folder}/".lstrip("/")))
+async def _purpose(session: Session, summaries: SummaryService, folder: str) -> str:
+    """Says what a folder is for: by its summary, else its manifest, else its docs."""
+    summary = await summaries.cache.of_folder(session.index, folder)
     # A folder's summary is made from those of the files in it.
     inside = (path for path in session.index.files if is_in_folder(path, folder))
     if summary and all(map(session.may_show, inside)):
         return MODEL_MARK + shortened(summary, 2 * LONGEST_NOTE)
-    for path in (f"{folder}/{name}".lstrip("/") for name in DESCRIBING):
+    for path in (f"{folder}/{name}".lstrip("/") for name in MANIFESTS):
         if path in session.index.workspace.listing.files:
             with suppress(LlmcacheError):
                 if described := _DESCRIPTION.search((await session.read(session.absolute(path))).text):
@@ -215,7 +233,7 @@ def _outline(session: Session, path: str) -> Outline:
 
 
 def _other_files(session: Session, folder: str, indexed: list[str]) -> list[str]:
-    """The files and subfolders directly in the folder that hold no indexed source. Dot-files come last."""
+    """Lists the folder's own files and subfolders that hold no indexed source. Dot-files come last."""
     start, workspace = len(folder) + bool(folder), session.index.workspace
     everything = (
         name for name in (*workspace.listing.files, *workspace.listing.skipped) if is_in_folder(name, folder)

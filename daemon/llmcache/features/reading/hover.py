@@ -1,18 +1,17 @@
-"""What an editor shows for the name under the pointer. It never waits for a model or for the index."""
+"""Finds what an editor shows for the name under the pointer, without waiting for a model or the index."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from operator import attrgetter
 
 from llmcache.features.reading.folder_map import folder_doc
-from llmcache.features.reading.outline import doubts
 from llmcache.features.references.definitions import Definition, Target, module_at
 from llmcache.features.references.disk_resolver import DiskResolver
-from llmcache.features.references.links import OpenFile, WorkspaceLinks
-from llmcache.features.summaries.service import cached_summaries, folder_summary
-from llmcache.index.parsing import Parsed
+from llmcache.features.references.links import LinkService, OpenFile, WorkspaceLinks
+from llmcache.features.summaries.service import SummaryService
+from llmcache.index.doubts import doubts
+from llmcache.index.edits import Analysis
 from llmcache.index.session import Session
 from llmcache.index.terms import split_words
 from llmcache.model import FUNCTIONS, Symbol, Use
@@ -22,12 +21,10 @@ EXAMPLES = 3
 # Each takes some 10 microseconds, and a few callers are all that is shown.
 USES_EXAMINED = 12
 
-_line = attrgetter("line")
-
 
 @dataclass
 class Hover:
-    """All of its text is plain, and may be anyone's: escape it."""
+    """What is known of a name. All of its text is plain, and may be anyone's: escape it."""
 
     line: int
     column: int
@@ -37,9 +34,9 @@ class Hover:
     symbol: Symbol | None = None
     """None for an imported module."""
     summary: str = ""
-    """The symbol's, model-written."""
+    """The symbol's model-written summary."""
     file_summary: str = ""
-    """Model-written."""
+    """The file's model-written summary."""
     file_doc: str = ""
     usage: str = ""
     """A sentence or two on how widely it is used, and by whom."""
@@ -48,23 +45,29 @@ class Hover:
 
 
 async def hover(
-    session: Session, parsed: Parsed, uses: Sequence[Use], line: int, column: int
+    link_service: LinkService,
+    summary_service: SummaryService,
+    session: Session,
+    text: Analysis,
+    line: int,
+    column: int,
 ) -> Hover | None:
-    """Lines count from 1, and columns count code points from 0."""
-    reader = DiskResolver(session, parsed)
-    file = await reader.open(parsed.source.path)
+    """Describes the name at a position. Lines count from 1, and columns count code points from 0."""
+    parsed, uses = text
+    resolver = DiskResolver(session, link_service.of(session.index), parsed)
+    file = await resolver.open(parsed.source.path)
     assert file
-    target, start, end = await _under_pointer(reader, file, uses, line, column)
+    target, start, end = await _under_pointer(resolver, file, uses, line, column)
     if not target:
         return None
     result = Hover(line, start, end, target if isinstance(target, str) else target.file.path)
     if result.path.endswith("/"):
         if session.index.workspace.policy.refusal_reason(result.path):
             return None
-        result.file_summary = await folder_summary(session, result.path[:-1], make=False)
+        result.file_summary = await summary_service.cache.of_folder(session.index, result.path[:-1])
         result.file_doc = folder_doc(session, result.path[:-1])
-    elif home := await reader.open(result.path):
-        summaries = cached_summaries(session, home.parsed)
+    elif home := await resolver.open(result.path):
+        summaries = summary_service.cache.stored(home.parsed)
         result.file_summary, result.file_doc = summaries.file, home.outline.doc
         own = (
             range(target.symbol.first, target.symbol.last + 1) if isinstance(target, Definition) else range(0)
@@ -74,43 +77,35 @@ async def hover(
         return None
     if isinstance(target, Definition):
         result.symbol, result.summary = target.symbol, summaries.symbols.get(target.number, "")
-        subject = (result.path, target.symbol.qualified, file.path)
-        elsewhere = reader.links.remark(subject, lambda: _elsewhere(reader.links, target, file.path))
-        result.usage = f"{await _here(reader, file, uses, target)} {elsewhere}".strip()
-    elif importers := reader.links.graph.importers.get(target):
+        elsewhere = _elsewhere(resolver.links, target, file.path) if resolver.links.is_whole else ""
+        result.usage = f"{await _here(resolver, file, uses, target)} {elsewhere}".strip()
+    elif importers := resolver.links.graph.importers.get(target):
         result.usage = f"Imported by {counted(len(importers), 'file')}."
     return result
 
 
 async def _under_pointer(
-    reader: DiskResolver, file: OpenFile, uses: Sequence[Use], line: int, column: int
+    resolver: DiskResolver, file: OpenFile, uses: Sequence[Use], line: int, column: int
 ) -> tuple[Target, int, int]:
     lines = file.parsed.source.lines
     if 0 < line <= len(lines) and (written := module_at(file.outline, line, lines[line - 1], column)):
-        return await reader.module(file, written[0], line), written[1], written[2]
+        return await resolver.module(file, written[0], line), written[1], written[2]
     if before := bisect_right(uses, (line, column), key=lambda use: (use.line, use.column)):
         use = uses[before - 1]
         if use.line == line and column < use.column + len(use.name):
-            return await reader.resolve(file, use), use.column, use.column + len(use.name)
+            return await resolver.resolve(file, use), use.column, use.column + len(use.name)
     for number, symbol in enumerate(file.outline.symbols):
         if symbol.name_line == line and 0 <= column - symbol.name_column < len(symbol.name):
             return Definition(file, number), symbol.name_column, symbol.name_column + len(symbol.name)
     return None, 0, 0
 
 
-async def _here(reader: DiskResolver, file: OpenFile, uses: Sequence[Use], target: Definition) -> str:
-    """The definitions in the hovered file that are established to use it."""
+async def _here(resolver: DiskResolver, file: OpenFile, uses: Sequence[Use], target: Definition) -> str:
+    """Names the definitions in the hovered file that are established to use it."""
     name = target.symbol.name
     users: dict[str, None] = {}
-    # Searching the lines first is several times quicker than going through every use.
-    lines = (number for number, text in enumerate(file.parsed.source.lines, 1) if name in text)
-    near = (
-        use
-        for line in lines
-        for use in uses[bisect_left(uses, line, key=_line) : bisect_right(uses, line, key=_line)]
-    )
-    for use in islice((use for use in near if use.name == name and use.role != "import"), USES_EXAMINED):
-        if (scopes := file.around(use.line)) and target.is_same(await reader.resolve(file, use)):
+    for use in islice((use for use in uses if use.name == name and use.role != "import"), USES_EXAMINED):
+        if (scopes := file.around(use.line)) and target.is_same(await resolver.resolve(file, use)):
             users[scopes[0].symbol.qualified] = None
     shown = list(users)[:EXAMPLES]
     others = " and others" if len(users) > EXAMPLES else ""
@@ -118,7 +113,7 @@ async def _here(reader: DiskResolver, file: OpenFile, uses: Sequence[Use], targe
 
 
 def _elsewhere(links: WorkspaceLinks, target: Definition, hovered: str) -> str:
-    """Judging other files' uses takes too long, so this counts the files that could use it and name it."""
+    """Counts the other files that could use it and hold its name. Judging their uses would take too long."""
     is_local = target.parent and target.parent.symbol.kind in FUNCTIONS
     if is_local or target.symbol.kind == "section" or not split_words(target.symbol.name):
         return ""

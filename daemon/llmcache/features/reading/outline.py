@@ -1,31 +1,20 @@
-"""An outline as text, fitted to a share of its file."""
+"""Writes an outline as text, fitted to a share of its file."""
 
 from collections.abc import Sequence
 
-from llmcache.errors import Unparsable
+from llmcache.index.replies import MODEL_LEGEND, MODEL_MARK, REPLY_LIMIT
 from llmcache.model import Outline, Summaries, Symbol
 from llmcache.phrases import counted, first_that_fit, join_present, shortened
-from llmcache.syntax.conflicts import find_conflicts
-from llmcache.workspace.source import Source
 
-# Claude Code spills a result of 50,000 characters to a file, which costs a turn to read.
-REPLY_LIMIT = 40_000
 SHARE, SHARE_WITH_SUMMARIES = 0.10, 0.16
-# Shedding below this would save a few tokens and cost a call.
+# Shortening below this would save a few tokens and cost a call.
 SMALLEST_BUDGET, SMALLEST_WITH_SUMMARIES = 400, 700
 LONGEST_NOTE = 160
 LONGEST_PARAMETERS = 200
-MOST_PLACES = 10
-MODEL_MARK = "~"
-MODEL_LEGEND = f"{MODEL_MARK} marks model-written text"
-
-NO_SUMMARIES = Summaries()
 
 
-def render_outline(
-    path: str, outline: Outline, size: int, summaries: Summaries = NO_SUMMARIES, from_line: int = 1
-) -> str:
-    """`size` is the file's. Definitions are left out only at the reply limit."""
+def render_outline(path: str, outline: Outline, size: int, summaries: Summaries, from_line: int = 1) -> str:
+    """Writes the outline of a file of `size` bytes. Definitions are left out only at the reply limit."""
     budget = max(SMALLEST_BUDGET, size * SHARE)
     if summaries.file:
         budget = max(SMALLEST_WITH_SUMMARIES, size * SHARE_WITH_SUMMARIES)
@@ -56,7 +45,7 @@ def file_heading(path: str, outline: Outline, summaries: Summaries, remark: str 
 def definition_lines(
     outline: Outline, chosen: Sequence[int], summaries: Summaries, room: float
 ) -> tuple[list[str], str]:
-    """A line for each chosen symbol, and a remark on what was shed to fit `room` characters."""
+    """Returns a line for each chosen symbol, and a remark on what was left out to fit `room` characters."""
     symbols, depths = outline.symbols, outline.depths()
     heads = {n: f"{'  ' * depths[n]}L{symbols[n].first}-{symbols[n].last} {symbols[n].label}" for n in chosen}
     room -= sum(map(len, heads.values())) + len(heads)
@@ -79,46 +68,9 @@ def definition_lines(
 
 
 def _taken(extras: dict[int, str], room: float) -> dict[int, str]:
-    """The first ones that together fit."""
+    """Picks the first extras that together fit."""
     return dict(zip(extras, first_that_fit(extras.values(), room, gap=0), strict=False))
 
 
 def note_of(symbol: Symbol, summary: str | None) -> str:
     return MODEL_MARK + summary if summary else shortened(symbol.doc, LONGEST_NOTE)
-
-
-def doubts(source: Source, outline: Outline | None, lines: range | None = None) -> str:
-    """Says what makes a text doubtful, or only these `lines` of it, which count from 1. Usually nothing."""
-    try:
-        text, encoding = source.decoded
-    except Unparsable:
-        return ""
-    conflicts = outline.conflicts if outline else [(one.first, one.last) for one in find_conflicts(text)]
-    unparsed = outline.unparsed if outline else []
-    consequence = "definitions there may be missing or cut short"
-    if lines is not None:
-        conflicts = _overlapping(conflicts, lines.start, lines.stop - 1)
-        # An error that cuts a definition short starts on the next line that is not blank.
-        below = range(lines.stop, len(source.lines) + 1) if unparsed else ()
-        next_line = next((number for number in below if source.lines[number - 1].strip()), lines.stop)
-        unparsed = _overlapping(unparsed, lines.start, next_line)
-        consequence = "a definition that touches them may be cut short"
-        # The encodings that are confused with each other agree on ASCII.
-        if encoding and all(map(str.isascii, source.lines[max(lines.start - 1, 0) : lines.stop - 1])):
-            encoding = ""
-    sentences = [
-        f"Unresolved merge conflict at lines {_places(conflicts)}." if conflicts else "",
-        f"Parsing failed at lines {_places(unparsed)}; {consequence}." if unparsed else "",
-        f"The encoding was guessed as {encoding}; characters outside ASCII may be wrong." if encoding else "",
-    ]
-    return join_present(" ", *sentences)
-
-
-def _overlapping(ranges: list[tuple[int, int]], first: int, last: int) -> list[tuple[int, int]]:
-    return [(start, end) for start, end in ranges if start <= last and end >= first]
-
-
-def _places(ranges: list[tuple[int, int]]) -> str:
-    shown = [f"{first}-{last}" if last > first else str(first) for first, last in ranges[:MOST_PLACES]]
-    more = counted(len(ranges) - len(shown), "more place") if len(ranges) > len(shown) else ""
-    return join_present(" and ", ", ".join(shown), more)

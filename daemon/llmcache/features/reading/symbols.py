@@ -1,4 +1,4 @@
-"""Definitions by a part of their name, as an editor's "go to symbol" asks for them."""
+"""Finds definitions by a part of their name, as an editor's "go to symbol" asks for them."""
 
 import heapq
 import re
@@ -22,7 +22,7 @@ class SymbolNames:
         self._known: dict[bytes, str] = {}
 
     async def matching(self, query: str, unsaved: Mapping[str, Outline]) -> list[tuple[str, str]]:
-        """Paths and qualified names that hold the query's letters in order, the best first."""
+        """Finds the paths and qualified names that hold the query's letters in order, the best first."""
         await self._index.fresh()
         wanted = "".join(query.lower().split())[:LONGEST_QUERY]
         # Possessive, so that no name is ever read twice.

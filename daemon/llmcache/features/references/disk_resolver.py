@@ -1,4 +1,4 @@
-"""One query's view of the workspace: files as they are on disk now, whether indexed yet or not."""
+"""Resolves names through the files as they are on disk now, whether indexed yet or not."""
 
 import os
 from contextlib import suppress
@@ -6,7 +6,7 @@ from functools import partial
 
 from llmcache.errors import LlmcacheError
 from llmcache.features.references.imports import Locator
-from llmcache.features.references.links import KEPT_FILES, OpenFile, files_defining, links_of
+from llmcache.features.references.links import KEPT_FILES, OpenFile, WorkspaceLinks, files_defining
 from llmcache.features.references.resolution import Resolver
 from llmcache.index.parsing import Parsed
 from llmcache.index.session import Session
@@ -15,21 +15,23 @@ from llmcache.workspace.stamps import UNPROVEN, stamp_of
 
 
 class DiskResolver(Resolver):
-    def __init__(self, session: Session, start: Parsed | None = None) -> None:
-        """`start` stands in for its file, and may be unsaved."""
-        self._session, self.links = session, links_of(session)
+    """The resolver of one query."""
+
+    def __init__(self, session: Session, links: WorkspaceLinks, start: Parsed | None = None) -> None:
+        """Takes `start` in place of its file, so that it may be unsaved text."""
+        self._session, self.links = session, links
         self._loaded: dict[str, OpenFile | None] = {start.source.path: OpenFile(start)} if start else {}
         exists = partial(_is_on_disk, session.root)
         super().__init__(Locator(exists, self.links.graph.homes, self.links.manifests))
 
     async def open(self, path: str) -> OpenFile | None:
-        """None for a file that is gone, is not served or has no outline."""
+        """Reads and parses a file. Returns None if it is gone, is not served or has no outline."""
         if path in self._loaded:
             return self._loaded[path]
         session, kept = self._session, self.links.open_files
         stamp, file = stamp_of(session.absolute(path)), kept.get(path)
         if file and file.stamp == stamp != UNPROVEN and path in session.index.files:
-            is_served = not session.index.workspace.refusal_reason(path, session.engine.config)
+            is_served = not session.index.workspace.refusal_reason(path, session.config)
             return file if is_served and session.may_name(path) else None
         try:
             file = kept[path] = OpenFile(await session.parse(session.absolute(path), for_places=True), stamp)
@@ -38,7 +40,7 @@ class DiskResolver(Resolver):
         return file
 
     async def _load(self, path: str) -> OpenFile | None:
-        """What names resolve through stays the same for the whole query."""
+        """Opens a file and keeps it, so that names resolve through the same text for the whole query."""
         file = self._loaded[path] = await self.open(path)
         return file
 

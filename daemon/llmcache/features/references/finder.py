@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from llmcache.errors import Unparsable
-from llmcache.features.reading.outline import doubts
 from llmcache.features.references.definitions import Definition, Target, module_at
 from llmcache.features.references.disk_resolver import DiskResolver
 from llmcache.features.references.imports import PYTHON, RULES, Rules
 from llmcache.features.references.links import OpenFile
+from llmcache.index.doubts import doubts
 from llmcache.index.parsing import Parsed
 from llmcache.index.session import Session
 from llmcache.model import Use
@@ -19,11 +19,13 @@ from llmcache.tasks import yield_to_requests
 
 # Enough of a line to recognise a call by.
 LINE_CHARACTERS = 120
-# A reader holds on to every file that it has looked into, which for a common name comes to 100 MB.
-FILES_PER_READER = 50
+# A resolver holds on to every file that it has looked into, which for a common name comes to 100 MB.
+FILES_PER_RESOLVER = 50
 
 
 class Reference(Struct, gc=False):
+    """One use of a name, as a reply gives it."""
+
     path: str
     line: int
     column: int
@@ -37,14 +39,15 @@ class Reference(Struct, gc=False):
 
 
 class ReferenceFinder:
+    """Collects the uses of one name, file by file. With no target, every use is a possible one."""
+
     def __init__(
-        self, session: Session, reader: DiskResolver, name: str, target: Definition | None, *, most: int
+        self, session: Session, resolver: DiskResolver, name: str, target: Definition | None, *, most: int
     ) -> None:
-        """With no target, every use of the name is a possible one."""
-        self._session, self._reader = session, reader
+        self._session, self._resolver = session, resolver
         self.name, self.target = name, target
         self.aliases = {name}
-        """With the names under which the files seen so far import or export it."""
+        """The name, and those under which the files seen so far import or export it."""
         self.renamers: list[tuple[OpenFile, str]] = []
         """Those files, for the caller to follow."""
         self.others = 0
@@ -59,23 +62,24 @@ class ReferenceFinder:
         """How many more uses it will judge. Below 0, some were left out."""
 
     async def read(self, path: str) -> tuple[OpenFile, list[Use]] | None:
-        """Several may run at once."""
+        """Opens a file and parses its uses, unless it cannot mean the target. Several may run at once."""
         rules = self.target.file.rules if self.target else Rules()
         # What has no rules of its own, such as a Protobuf message, may be used from any language.
         if rules != Rules() and (language := language_for(path)) and RULES[language] != rules:
             self.mentions.append(path)
             return None
         try:
-            if file := await self._reader.open(path):
-                return file, await self._session.engine.parser.uses(file.parsed)
+            if file := await self._resolver.open(path):
+                return file, await self._session.parser.uses(file.parsed)
         except Unparsable:
             self.unread.append(path)
         return None
 
     async def references(self, file: OpenFile, uses: Sequence[Use]) -> list[Reference]:
+        """Picks the uses in one file that are, or may be, of the target."""
         self._files += 1
-        if self._files % FILES_PER_READER == 0:
-            self._reader = DiskResolver(self._session)
+        if self._files % FILES_PER_RESOLVER == 0:
+            self._resolver = DiskResolver(self._session, self._resolver.links)
         names = {self.name, *await self._aliases_in(file)}
         namesakes = [use for use in uses if use.name in names]
         if not (namesakes or file.named(self.name)) and self.name in file.parsed.source.text:
@@ -87,7 +91,7 @@ class ReferenceFinder:
         judged, self.room = candidates[: max(0, self.room)], self.room - len(candidates)
         for use in judged:
             await yield_to_requests()
-            meant = await target_of(self._reader, file, use)
+            meant = await target_of(self._resolver, file, use)
             certain = bool(self.target and self.target.is_same(meant))
             if certain or (use.name == self.name and (not meant or await self._may_lead_here(meant))):
                 found.append(self._reference(file, use.line, use.column, use.role, certain=certain))
@@ -111,7 +115,7 @@ class ReferenceFinder:
         found = set()
         for item in file.outline.imports if self.target else ():
             if item.alias not in ("", self.name) and (item.name or "default") in self.aliases:
-                meant = await self._reader.called(await self._reader.imported(file, item))
+                meant = await self._resolver.called(await self._resolver.imported(file, item))
                 if self.target and self.target.is_same(meant):
                     found.add(item.alias)
         self.aliases |= found
@@ -119,7 +123,7 @@ class ReferenceFinder:
         return found
 
     async def _may_lead_here(self, meant: Target) -> bool:
-        """Whether a use of something else may still end up here, as a call of an overridden method may."""
+        """Tells whether a use of something else may end up here, as a call of an overridden method may."""
         if not self.target:
             return isinstance(meant, Definition)
         if not isinstance(meant, Definition):
@@ -129,7 +133,7 @@ class ReferenceFinder:
         is_shared = meant.file.rules.reach == "workspace" and not meant.symbol.private
         if is_shared and meant.symbol.qualified == self.target.symbol.qualified:
             return True
-        owners = [await self._reader.type_of(each) for each in (meant, self.target)]
+        owners = [await self._resolver.type_of(each) for each in (meant, self.target)]
         if all(owners) and any(owner and owner.symbol.kind == "interface" for owner in owners):
             return True
         return await self._overrides(self.target, meant) or await self._overrides(meant, self.target)
@@ -137,23 +141,23 @@ class ReferenceFinder:
     async def _overrides(self, method: Definition, other: Definition) -> bool:
         if not method.symbol.kind == other.symbol.kind == "method":
             return False
-        owner, ancestor = await self._reader.type_of(method), await self._reader.type_of(other)
+        owner, ancestor = await self._resolver.type_of(method), await self._resolver.type_of(other)
         return bool(
-            owner and ancestor and any(map(ancestor.is_same, (await self._reader.lineage(owner))[1:]))
+            owner and ancestor and any(map(ancestor.is_same, (await self._resolver.lineage(owner))[1:]))
         )
 
 
-async def target_of(reader: DiskResolver, file: OpenFile, use: Use) -> Target:
-    """The first `basket` in `from .basket import basket` is a module, which only its line can tell."""
+async def target_of(resolver: DiskResolver, file: OpenFile, use: Use) -> Target:
+    """Resolves a use. In `from .basket import basket`, only the line shows that the first is a module."""
     if use.role == "import" and any(use.name in item.module for item in file.outline.imports):
         text = file.parsed.source.lines[use.line - 1]
         if written := module_at(file.outline, use.line, text, use.column):
-            return await reader.module(file, written[0], use.line)
-    meant = await reader.resolve(file, use)
+            return await resolver.module(file, written[0], use.line)
+    meant = await resolver.resolve(file, use)
     # `require` gives a module's one export, where `import * as` gives the module.
     bindings = file.binding(use.name, None) if isinstance(meant, str) else []
     is_required = any("require" in file.parsed.source.lines[item.line - 1] for item in bindings)
-    return await reader.called(meant) if is_required else meant
+    return await resolver.called(meant) if is_required else meant
 
 
 def _doubt_about(name: str, parsed: Parsed) -> str:

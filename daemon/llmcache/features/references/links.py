@@ -1,9 +1,9 @@
-"""How a workspace's files refer to each other: its import graph, kept warm."""
+"""Keeps each workspace's import graph up to date, and answers which files can use which."""
 
 import asyncio
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import lru_cache, partial
 from itertools import islice
 
@@ -16,9 +16,10 @@ from llmcache.features.references.manifests import Manifests, is_manifest
 from llmcache.features.references.resolution import Resolver
 from llmcache.index.inverted import SearchIndex
 from llmcache.index.parsing import Parsed
-from llmcache.index.session import Engine, Part, Session
+from llmcache.index.session import Session
 from llmcache.index.terms import name_key
-from llmcache.index.workspace_index import FIRST_INDEX_SECONDS, WorkspaceIndex
+from llmcache.index.workspace_index import FIRST_INDEX_SECONDS, SETTLE_SECONDS, WorkspaceIndex
+from llmcache.index.workspaces import Workspaces
 from llmcache.phrases import join_present
 from llmcache.syntax.languages import language_for
 from llmcache.tasks import BackgroundJob, yield_to_requests
@@ -34,7 +35,7 @@ _FIELD = re.compile(r"\s*+(?:\w++ ){0,4}([\w$]++)[?!]?\s*(?:[:;]|=(?!=))")
 
 
 class OpenFile(OutlinedFile):
-    """With the bytes that its outline came from."""
+    """An outlined file, with the bytes that its outline came from."""
 
     def __init__(self, parsed: Parsed, stamp: Stamp = UNPROVEN) -> None:
         super().__init__(parsed.source.path, parsed.source.language, parsed.outline)
@@ -50,7 +51,7 @@ class OpenFile(OutlinedFile):
 
 
 class WorkspaceLinks:
-    """One workspace's. `graph` may lag behind the index until `settled` returns."""
+    """How one workspace's files refer to each other. `graph` may lag until `settled` returns."""
 
     def __init__(self, index: WorkspaceIndex) -> None:
         self.index = index
@@ -58,7 +59,6 @@ class WorkspaceLinks:
         self.search: SearchIndex | None = None
         self.is_whole = False
         """Every file has been linked once."""
-        self.remarks: dict[object, str] = {}
         self.open_files: LRUCache[str, OpenFile] = LRUCache(KEPT_FILES)
         self.manifests = Manifests(index.workspace.root)
         self._manifest_paths: tuple[object, list[str]] = (None, [])
@@ -71,6 +71,10 @@ class WorkspaceLinks:
         self._changed.update(paths)
         self._catching_up.start()
 
+    async def refresh(self, session: Session) -> str:
+        """Brings the index and the graph up to date. Returns a notice for the reply if they are not whole."""
+        return join_present(" ", await session.fresh(), await self.settled() if self.index.complete else "")
+
     async def settled(self) -> str:
         """Catches up with the index. Returns a notice for the reply if that takes too long."""
         try:
@@ -81,7 +85,7 @@ class WorkspaceLinks:
         return ""
 
     def files_that_can_use(self, file: OutlinedFile, name: str) -> set[str]:
-        """The other files that hold a name and can see the file that defines it. It never waits."""
+        """Finds the other files that hold a name and can see the file that defines it. It never waits."""
         holders = {each.path for each in self.search.holding(name)} if self.search else set()
         seeing = self.graph.files_that_can_use(file.path, language_for(file.path)) & holders
         if file.rules.reach != "file":
@@ -91,7 +95,7 @@ class WorkspaceLinks:
         return {path for path in seeing if path != file.path and path in self.index.files}
 
     def files_naming_type(self, path: str) -> list[str]:
-        """Where a type needs no import, the files that hold `Basket` stand in for users of Basket.java."""
+        """Finds the files that hold `Basket`, which stand in for users of Basket.java: it needs no import."""
         if not self.search or RULES[language_for(path)].reach == "file":
             return []
         words = os.path.basename(path).partition(".")[0].split("_")
@@ -105,7 +109,7 @@ class WorkspaceLinks:
         return ROLE_WEIGHTS[file.role] if file else 1
 
     def most_important(self, paths: Collection[str], count: int) -> list[str]:
-        """The project's own source before its tests, and then those that are most imported themselves."""
+        """Picks `count` paths: the project's own source before its tests, and then the most imported."""
         importers, policy = self.graph.importers, self.index.workspace.policy
         ranked = sorted(
             paths, key=lambda path: (-self.role_weight(path), -len(importers.get(path, ())), path)
@@ -113,16 +117,9 @@ class WorkspaceLinks:
         # The graph may not have heard yet that a file is no longer served.
         return list(islice((path for path in ranked if not policy.refusal_reason(path)), count))
 
-    def remark(self, subject: object, make: Callable[[], str]) -> str:
-        """Text made from the graph, kept until that changes. Empty until it is whole."""
-        key = (subject, self.index.workspace.policy.version)
-        if key not in self.remarks and self.is_whole:
-            self.remarks[key] = make()
-        return self.remarks.get(key, "")
-
     async def _catch_up(self) -> None:
         while self._changed:
-            await self.index.wait_until_quiet()
+            await asyncio.sleep(SETTLE_SECONDS)  # so that whoever asked for the index is answered first
             await self._update()
 
     async def _update(self) -> None:
@@ -147,7 +144,7 @@ class WorkspaceLinks:
             self.is_whole = self.index.complete
 
     def _affected(self, path: str, has_moved: bool, search: SearchIndex) -> set[str]:
-        """The files whose imports may lead elsewhere, now that this one has changed, come or gone."""
+        """Finds the files whose imports may lead elsewhere, now that this one has changed, come or gone."""
         file = _indexed(self.index, path)
         if file and not has_moved and self._interfaces.get(path) == _interface(file):
             return set()
@@ -176,12 +173,11 @@ class WorkspaceLinks:
                 else:
                     self.graph.unlink(path)
                     self._interfaces.pop(path, None)
-                self.remarks.clear()
                 await yield_to_requests()
 
 
 class _IndexResolver(Resolver):
-    """It reads no file: it goes by the indexed outlines."""
+    """A resolver that goes by the indexed outlines, and reads no file."""
 
     def __init__(self, locator: Locator, index: WorkspaceIndex, search: SearchIndex) -> None:
         super().__init__(locator)
@@ -194,9 +190,11 @@ class _IndexResolver(Resolver):
         return files_defining(self._search, name, folder)
 
 
-class LinkService(Part):
-    def __init__(self, engine: Engine) -> None:
-        super().__init__(engine)
+class LinkService:
+    """The links of every open workspace."""
+
+    def __init__(self, workspaces: Workspaces) -> None:
+        self._workspaces = workspaces
         self._links: dict[WorkspaceIndex, WorkspaceLinks] = {}
 
     def of(self, index: WorkspaceIndex) -> WorkspaceLinks:
@@ -209,24 +207,12 @@ class LinkService(Part):
     def files_changed(self, index: WorkspaceIndex, paths: list[str]) -> None:
         self.of(index).files_changed(paths)
 
-    def tidy(self) -> None:
-        self._links = {
-            index: self._links[index] for index in self.engine.indexes.values() if index in self._links
-        }
+    def release_memory(self) -> None:
+        """Forgets the workspaces that have been closed, and the files that queries have read."""
+        still_open = self._workspaces.indexes.values()
+        self._links = {index: links for index, links in self._links.items() if index in still_open}
         for links in self._links.values():
             links.open_files.clear()
-            links.remarks.clear()
-
-
-def links_of(session: Session) -> WorkspaceLinks:
-    return session.engine.part(LinkService).of(session.index)
-
-
-async def refresh_links(session: Session) -> str:
-    """Brings the index and the graph up to date. Returns a notice for the reply if they are not whole."""
-    return join_present(
-        " ", await session.fresh(), await links_of(session).settled() if session.index.complete else ""
-    )
 
 
 def files_defining(search: SearchIndex, name: str, package: str = "") -> list[str]:
@@ -240,6 +226,6 @@ def _indexed(index: WorkspaceIndex, path: str) -> OutlinedFile | None:
 
 
 def _interface(file: OutlinedFile) -> int:
-    """Changes when what other files can import from this one does."""
+    """Hashes what other files can import from this one."""
     imports = [(item.module, item.name, item.alias) for item in file.outline.imports]
     return hash((*imports, *(symbol.name for symbol in file.outline.symbols if symbol.parent < 0)))

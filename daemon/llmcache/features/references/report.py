@@ -1,4 +1,4 @@
-"""`find_references`: a symbol's established uses, apart from those that only share its name."""
+"""Implements `find_references`: a symbol's established uses, apart from those that only share its name."""
 
 import asyncio
 import time
@@ -6,13 +6,14 @@ from collections import Counter, deque
 from itertools import groupby
 
 from llmcache.errors import LlmcacheError, NotFound
-from llmcache.features.reading.detail import Ambiguous, SymbolLookup, matching
 from llmcache.features.references.definitions import Definition, OutlinedFile, sole
 from llmcache.features.references.disk_resolver import DiskResolver
 from llmcache.features.references.finder import Reference, ReferenceFinder
-from llmcache.features.references.links import files_defining, links_of, refresh_links
+from llmcache.features.references.links import LinkService, WorkspaceLinks, files_defining
+from llmcache.features.references.lookup import Ambiguous, SymbolLookup, matching
 from llmcache.features.references.resolution import MAX_DEFINERS
-from llmcache.index.session import Reply, Session
+from llmcache.index.replies import Reply
+from llmcache.index.session import Session
 from llmcache.phrases import counted, first_that_fit, join_present, labelled_list
 from llmcache.syntax.names import split_name
 from llmcache.workspace.roots import is_in_folder
@@ -28,26 +29,29 @@ MAX_USES = 50_000
 FILES_AT_ONCE = 2
 
 
-async def find_references(session: Session, *, symbol: str, path: str = "") -> Reply:
-    """A `path` that holds the definition picks it; any other narrows the uses to that file or folder."""
+async def find_references(
+    link_service: LinkService, session: Session, *, symbol: str, path: str = ""
+) -> Reply[object]:
+    """Lists a symbol's uses. A `path` that holds the definition picks it; any other narrows the uses."""
     symbol = symbol.strip().removesuffix("()")
     if not symbol or len(symbol) > LONGEST_NAME:
         raise LlmcacheError(f"Name one symbol, such as Basket.add, in at most {LONGEST_NAME} characters.")
-    scope = await SymbolLookup.of(session, path)
-    notice = await refresh_links(session) if scope.source else scope.notice
-    reader = DiskResolver(session)
+    links = link_service.of(session.index)
+    lookup = await SymbolLookup.of(session, links, path)
+    notice = await links.refresh(session) if lookup.source else lookup.notice
+    resolver = DiskResolver(session, links)
     place, target, missing = "", None, None
-    for attempt in [scope, SymbolLookup(session, "")] if scope.path else [scope]:
+    for attempt in [lookup, SymbolLookup(session, "")] if lookup.path else [lookup]:
         try:
-            target, missing = await _definition(reader, attempt, symbol), None
+            target, missing = await _definition(resolver, attempt, symbol), None
             break
         except Ambiguous as candidates:
             return Reply(f"{candidates}\n{notice}".strip(), {"ambiguous": str(candidates)})
         except NotFound as error:
-            place, missing = scope.path, error
+            place, missing = lookup.path, error
     name = target.symbol.name if target else split_name(symbol)[-1]
-    finder = ReferenceFinder(session, reader, name, target, most=MAX_USES)
-    references, unexamined = await _gather(session, finder, place, scope.path)
+    finder = ReferenceFinder(session, resolver, name, target, most=MAX_USES)
+    references, unexamined = await _gather(session, links, finder, place, lookup.path)
     if missing and not references:
         raise NotFound(f"{missing} {notice}".strip())
 
@@ -73,19 +77,19 @@ async def find_references(session: Session, *, symbol: str, path: str = "") -> R
     return Reply(join_present("\n", *lines, notice), data)
 
 
-async def _definition(reader: DiskResolver, scope: SymbolLookup, symbol: str) -> Definition | None:
+async def _definition(resolver: DiskResolver, lookup: SymbolLookup, symbol: str) -> Definition | None:
     try:
-        found = await scope.find(symbol)
+        found = await lookup.find(symbol)
     except Ambiguous:
         # A header and its source file are one definition, and namesakes in tests or libraries are not meant.
-        paths = files_defining(await scope.session.index.search_index(), split_name(symbol)[-1])
-        paths = [path for path in paths if is_in_folder(path, scope.path)]
-        paths = [path for path in paths if reader.links.role_weight(path) == 1] or paths
-        files = [await reader.open(path) for path in paths] if len(paths) <= MAX_DEFINERS else []
+        paths = files_defining(await lookup.session.index.search_index(), split_name(symbol)[-1])
+        paths = [path for path in paths if is_in_folder(path, lookup.path)]
+        paths = [path for path in paths if resolver.links.role_weight(path) == 1] or paths
+        files = [await resolver.open(path) for path in paths] if len(paths) <= MAX_DEFINERS else []
         if only := sole([each for file in filter(None, files) for each in _matching(file, symbol)]):
             return only
         raise
-    file = await reader.open(found.parsed.source.path)
+    file = await resolver.open(found.parsed.source.path)
     named = file.named(found.first.name) if file else []
     return next((each for each in named if each.symbol.qualified == found.first.qualified), None)
 
@@ -96,10 +100,10 @@ def _matching(file: OutlinedFile, symbol: str) -> list[Definition]:
 
 
 async def _gather(
-    session: Session, finder: ReferenceFinder, place: str, first: str
+    session: Session, links: WorkspaceLinks, finder: ReferenceFinder, place: str, first: str
 ) -> tuple[list[Reference], int]:
-    """With the number of files left unexamined. The likeliest go first."""
-    links, search = links_of(session), await session.index.search_index()
+    """Examines the likeliest files first. Returns the uses, and how many files were left unexamined."""
+    search = await session.index.search_index()
     target, name = finder.target, finder.name
     near = links.files_that_can_use(target.file, name) if target else set()
     home = target.file.path if target else ""
@@ -183,7 +187,7 @@ def _line(reference: Reference) -> str:
 
 
 def _remarks(session: Session, finder: ReferenceFinder, unexamined: int) -> list[str]:
-    """Words what the list leaves out, or cannot vouch for."""
+    """Words what the list leaves out, or is unsure of."""
     lines = []
     if finder.others:
         lines.append(f"Left out: {counted(finder.others, 'use')} of other definitions with this name.")

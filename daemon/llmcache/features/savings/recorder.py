@@ -1,24 +1,23 @@
-"""The ledger, as the rest of the daemon sees it. Recording only queues; a thread does the sums."""
+"""Collects what replies saved and cost, and books it in the ledger as Claude Code's transcripts show it."""
 
-import asyncio
 import glob
 import hashlib
 import logging
 import os
-import threading
 import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
-from weakref import WeakKeyDictionary
 
 from msgspec import msgpack
 
 from llmcache.features.savings.account import CHARACTERS_PER_TOKEN, Account, Call, whole_read_tokens
 from llmcache.features.savings.ledger import LedgerEntry, add_to_ledger
 from llmcache.features.savings.transcript import Turn, read_turns
-from llmcache.index.session import ClientState, Engine, Part, Reply, Session
+from llmcache.index.replies import Reply
+from llmcache.index.session import Session
+from llmcache.store.blobs import Store
 from llmcache.text import sendable
 
 CONVERSATION = "conversation"
@@ -33,99 +32,81 @@ PATIENCE_SECONDS = 600
 log = logging.getLogger(__name__)
 
 
-def record_connection(session: Session, characters: int) -> None:
-    """An MCP client has come. Its model is sent this much of definitions with every request."""
-    client = session.engine.part(SavingsRecorder).client(session)
-    client.definitions = (characters + SET_UP_CHARACTERS) / CHARACTERS_PER_TOKEN
-
-
-def record_reply(session: Session, tool: str, reply: Reply, failed: bool = False, call_id: str = "") -> None:
-    """Called after each reply of a listed MCP tool has been sent."""
-    savings = session.engine.part(SavingsRecorder)
-    sources = reply.sources if tool in INSTEAD_OF_READ else ()
-    files = {session.absolute(source.path): whole_read_tokens(source.data) for source in sources}
-    sent = len(reply.text) / CHARACTERS_PER_TOKEN
-    savings.expect(session, call_id, Call("instead of read" if files else "reply", sent, files))
-    record_reuse(session.engine, "tool", hits=not failed, misses=failed)
-    if tool == "understand_file":
-        savings.client(session).outlined.update(source.digest for source in sources)
-
-
-def record_reuse(engine: Engine, kind: str, *, hits: int = 0, misses: int = 0, characters: int = 0) -> None:
-    """`characters` is the length of the summaries or answers that were reused, not generated again."""
-    amounts = {"hits": hits, "misses": misses, "output_tokens": characters / CHARACTERS_PER_TOKEN}
-    engine.part(SavingsRecorder).entries.extend(
-        (("count", kind, name), n) for name, n in amounts.items() if n
-    )
-
-
 @dataclass
-class Client:
-    """One MCP connection. It may serve several conversations, and their subagents."""
+class ClientUse:
+    """One MCP connection's part in the ledger. It may serve several conversations, and their subagents."""
 
+    recorder: "SavingsRecorder"
+    definition_characters: int
+    """The size of the tools' definitions, which its model is sent with every request."""
     since: float = field(default_factory=time.time)
-    definitions: float = 0
     has_transcript: bool = False
-    outlined: set[bytes] = field(default_factory=set)
-    """The digests of the files that it has asked `understand_file` about."""
     account: Account = field(default_factory=Account)
     """For the calls that no transcript shows, each of which is taken to be a turn."""
 
+    @property
+    def definitions(self) -> float:
+        return (self.definition_characters + SET_UP_CHARACTERS) / CHARACTERS_PER_TOKEN
 
-class SavingsRecorder(Part):
-    def __init__(self, engine: Engine) -> None:
-        super().__init__(engine)
-        self.entries: deque[LedgerEntry] = deque()
-        self._clients: WeakKeyDictionary[ClientState, Client] = WeakKeyDictionary()
-        self._calls: dict[str, tuple[Call, Client, float]] = {}
-        self._transcripts: dict[str, tuple[Client, float]] = {}
-        self._settling = threading.Lock()
+    def record_reply(
+        self, session: Session, tool: str, call_id: str, reply: Reply[object], *, failed: bool
+    ) -> None:
+        sources = reply.sources if tool in INSTEAD_OF_READ else ()
+        files = {session.absolute(source.path): whole_read_tokens(source.data) for source in sources}
+        sent = len(reply.text) / CHARACTERS_PER_TOKEN
+        self.record_call(call_id, Call("instead of read" if files else "reply", sent, files))
+        self.recorder.count("tool", hits=not failed, misses=failed)
 
-    def client(self, session: Session) -> Client:
-        return self._clients.get(session.client) or self._clients.setdefault(session.client, Client())
+    def record_call(self, call_id: str, call: Call) -> None:
+        """Queues a call, which is booked when its turn shows in a transcript."""
+        self.recorder.calls[call_id or str(id(call))] = (call, self, time.time())
 
-    def expect(self, session: Session, call_id: str, call: Call) -> None:
-        """The call is booked when its turn shows in a transcript."""
-        self._calls[call_id or str(id(call))] = (call, self.client(session), time.time())
-
-    def follow(self, session: Session, transcript: str) -> None:
-        """The file may not be there yet."""
+    def follow(self, transcript: str) -> None:
+        """Has a transcript read from now on. The file may not be there yet."""
         if transcript.endswith(".jsonl"):
-            self._transcripts[transcript] = (self.client(session), time.time())
+            self.recorder.transcripts[transcript] = (self, time.time())
 
-    def tidy(self) -> None:
-        asyncio.get_running_loop().run_in_executor(None, self.settle)
 
-    def close(self) -> None:
-        self.settle(final=True)
+class SavingsRecorder:
+    """Queues what is to be booked. `write_ledger` does the sums, on the durable store's writer."""
 
-    def settle(self, *, asked: bool = False, final: bool = False) -> None:
-        """Brings the ledger up to date. It waits for the disk, so call it on a thread."""
-        with self._settling:
-            try:
-                self._book(time.time() - PATIENCE_SECONDS, asked, final)
-                if entries := [self.entries.popleft() for _ in range(len(self.entries))]:
-                    entries = [((part, sendable(name), unit), n) for (part, name, unit), n in entries]
-                    add_to_ledger(self.engine.data_store, entries, date.today())
-            except Exception:
-                log.exception("Writing the ledger failed")
+    def __init__(self, index_store: Store, data_store: Store) -> None:
+        self.calls: dict[str, tuple[Call, ClientUse, float]] = {}
+        self.transcripts: dict[str, tuple[ClientUse, float]] = {}
+        self._index_store, self.store = index_store, data_store
+        self._entries: deque[LedgerEntry] = deque()
+
+    def count(self, kind: str, *, hits: int = 0, misses: int = 0, characters: int = 0) -> None:
+        """Counts hits and misses. `characters` is the length of what was reused and not generated again."""
+        amounts = {"hits": hits, "misses": misses, "output_tokens": characters / CHARACTERS_PER_TOKEN}
+        self._entries.extend((("count", kind, name), n) for name, n in amounts.items() if n)
+
+    def write_ledger(self, *, asked: bool = False, final: bool = False) -> None:
+        """Brings the ledger up to date. `asked` is for `stats`, and `final` for the daemon's exit."""
+        try:
+            self._book(time.time() - PATIENCE_SECONDS, asked, final)
+            if entries := [self._entries.popleft() for _ in range(len(self._entries))]:
+                entries = [((part, sendable(name), unit), n) for (part, name, unit), n in entries]
+                add_to_ledger(self.store, entries, date.today())
+        except Exception:
+            log.exception("Writing the ledger failed")
 
     def _book(self, long_ago: float, asked: bool, final: bool) -> None:
-        for transcript, (client, heard) in list(self._transcripts.items()):
+        for transcript, (client, heard) in list(self.transcripts.items()):
             if heard < long_ago:
-                del self._transcripts[transcript]
+                del self.transcripts[transcript]
             subagents = glob.escape(transcript.removesuffix(".jsonl")) + "/subagents/**/*.jsonl"
             with suppress(OSError, ValueError):
                 for path in filter(os.path.isfile, [transcript, *glob.glob(subagents, recursive=True)]):
                     self._book_transcript(path, client, final)
-        for call_id, (call, client, made) in list(self._calls.items()):
+        for call_id, (call, client, made) in list(self.calls.items()):
             if final or made < long_ago or (asked and not client.has_transcript):
-                del self._calls[call_id]
+                del self.calls[call_id]
                 definitions = 0 if client.has_transcript else client.definitions
-                self.entries.extend(client.account.book(ASSUMED_TURN, [call], definitions))
+                self._entries.extend(client.account.book(ASSUMED_TURN, [call], definitions))
 
-    def _book_transcript(self, path: str, client: Client, final: bool) -> None:
-        store, key = self.engine.index_store, b"account" + hashlib.sha256(os.fsencode(path)).digest()
+    def _book_transcript(self, path: str, client: ClientUse, final: bool) -> None:
+        store, key = self._index_store, b"account" + hashlib.sha256(os.fsencode(path)).digest()
         client.has_transcript, stored = True, store.get(CONVERSATION, key)
         account = msgpack.decode(stored, type=Account) if stored else Account()
         turns = read_turns(path, account.offset, final=final)
@@ -134,11 +115,11 @@ class SavingsRecorder(Part):
             calls = [self._claim(account, turn, call_id) for call_id in turn.calls]
             # A resumed or forked conversation begins with turns that were made without this client.
             if account.started or turn.time >= client.since or any(calls):
-                self.entries.extend(account.book(turn, calls, client.definitions))
+                self._entries.extend(account.book(turn, calls, client.definitions))
         if turns:
             store.put(CONVERSATION, key, msgpack.encode(account))
 
     def _claim(self, account: Account, turn: Turn, call_id: str) -> Call | None:
-        if call_id in self._calls:
-            return self._calls.pop(call_id)[0]
+        if call_id in self.calls:
+            return self.calls.pop(call_id)[0]
         return account.shell_read(turn.calls[call_id], turn.results.get(call_id, 0))

@@ -1,9 +1,10 @@
-"""`stats`: the ledger and the spend, together."""
+"""Implements `stats`, which puts the ledger and the spend on summaries together."""
 
 import asyncio
 import threading
 from collections.abc import Mapping
 from contextlib import closing
+from functools import partial
 
 from llmcache.config import Config
 from llmcache.features.savings.ledger import AT_MOST, OBSERVED, LedgerEntry, read_ledger
@@ -12,7 +13,8 @@ from llmcache.features.savings.recorder import SavingsRecorder
 from llmcache.features.savings.report import Report, make_report, report_text
 from llmcache.features.summaries.cache import SummaryCache
 from llmcache.features.summaries.spending import DaySpend, SpendLedger
-from llmcache.index.session import Reply, Session
+from llmcache.index.replies import Reply
+from llmcache.index.session import Session
 from llmcache.store.blobs import Store
 
 # A process may have a store open only once.
@@ -20,11 +22,17 @@ _opening = threading.Lock()
 
 
 async def stats(
-    session: Session, *, detail: bool = False, monthly: bool = False, html: bool = False
-) -> Reply:
-    await asyncio.to_thread(session.engine.part(SavingsRecorder).settle, asked=True)
-    await asyncio.to_thread(session.engine.part(SummaryCache).write_down_hits)
-    report = await asyncio.to_thread(_report, session.engine.data_store)
+    savings: SavingsRecorder,
+    cache: SummaryCache,
+    _: Session,
+    *,
+    detail: bool = False,
+    monthly: bool = False,
+    html: bool = False,
+) -> Reply[Report]:
+    await savings.store.write(partial(savings.write_ledger, asked=True))
+    await savings.store.write(cache.write_hits)
+    report = await asyncio.to_thread(_report, savings.store)
     if html:
         return Reply(render_page(report, {}, monthly=monthly), report)
     return Reply(report_text(report, detail=detail, monthly=monthly), report)
@@ -48,6 +56,7 @@ def _entries(day: DaySpend) -> list[LedgerEntry]:
     return [
         *(((section, "summaries", unit), -spent[unit]) for section in (OBSERVED, AT_MOST) for unit in spent),
         (("count", "summary", "hits"), day.hits),
+        (("count", "summary", "misses"), day.misses),
         (("count", "summary", "output_tokens"), day.tokens_reused),
         (("count", "team", "hits"), day.team_hits),
     ]

@@ -1,15 +1,16 @@
-"""A small JSON file in the state folder that only its owner can read, and that daemons may share."""
+"""Keeps a small JSON file in the state folder that only its owner can read, and that daemons may share."""
 
 import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
 import msgspec
 
 from llmcache.errors import StoreError
-from llmcache.workspace.small_files import CachedFile, read_if_there
+from llmcache.workspace.small_files import CachedFile, read_if_there, write_atomically
 from llmcache_protocol.endpoint import state_folder
 
 
@@ -25,7 +26,7 @@ Content = TypeVar("Content", bound=Versioned)
 
 
 class PrivateFile(Generic[Content]):
-    """It is kept outside the database, which a client's environment can move."""
+    """Such a file. It is kept outside the database, which a client's environment can move."""
 
     def __init__(self, name: str, kind: type[Content]) -> None:
         self.path = os.path.join(state_folder(), name)
@@ -37,19 +38,13 @@ class PrivateFile(Generic[Content]):
 
     @contextmanager
     def edit(self) -> Iterator[Content]:
-        """Atomic across threads and processes, and on the disk when it ends. An error undoes it."""
-        # It may hold a key, so it never keeps a looser mode, and a draft left by a kill is written over.
-        draft = f"{self.path}.new"
+        """Changes the content atomically across threads and processes. An error in the block undoes that."""
         try:
-            with open(f"{self.path}.lock", "wb", opener=_owner_only) as lock:
+            with open(os.open(f"{self.path}.lock", os.O_WRONLY | os.O_CREAT, 0o600), "wb") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 content = self._decode(read_if_there(self.path))
                 yield content
-                with open(draft, "wb", opener=_owner_only) as file:
-                    file.write(msgspec.json.encode(content))
-                    file.flush()
-                    os.fsync(file.fileno())
-                os.replace(draft, self.path)
+                write_atomically(Path(self.path), msgspec.json.encode(content), mode=0o600)
         except OSError as error:
             raise StoreError(f"Cannot write {self.path}: {error.strerror}. Check the disk.") from None
 
@@ -68,7 +63,3 @@ class PrivateFile(Generic[Content]):
             raise StoreError(
                 f"{self.path} is damaged, or from a newer llmcache. Upgrade, or delete the file."
             ) from None
-
-
-def _owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

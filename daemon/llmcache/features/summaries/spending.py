@@ -1,4 +1,4 @@
-"""What summaries have cost and spared, by local day, and the cap on the cost."""
+"""Records what summaries have cost and spared, by local day, and enforces the cap on the cost."""
 
 import time
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from llmcache.prices import PRICES, Price, money, price_of
 
 
 class DaySpend(Struct):
+    """The cost and the use of summaries: in a day, or in one command or call."""
+
     dollars: float = 0
     reserved: float = 0
     """For calls in flight, and for those whose daemon died, which may have been billed."""
@@ -19,6 +21,8 @@ class DaySpend(Struct):
     output_tokens: int = 0
     hits: int = 0
     """Replies that used a stored summary."""
+    misses: int = 0
+    """Replies for which one had to be bought."""
     team_hits: int = 0
     """Files whose summary came from the team's server."""
     tokens_reused: int = 0
@@ -40,7 +44,7 @@ class CapReached(LlmcacheError):
 
 
 class SpendLedger:
-    """Every change waits for the disk, so make it on a thread."""
+    """The file `spend.json`. Every change waits for the disk, so make it on a thread."""
 
     def __init__(self) -> None:
         self._file = PrivateFile("spend.json", _Days)
@@ -52,6 +56,7 @@ class SpendLedger:
         return self.days().get(_date(), DaySpend())
 
     def reserve(self, amount: float, cap: float) -> Reservation:
+        """Sets aside the most that a call can cost. Raises CapReached if that does not fit."""
         with self._file.edit() as content:
             day = content.days.setdefault(date := _date(), DaySpend())
             if (taken := day.dollars + day.reserved) + amount > cap:
@@ -64,6 +69,7 @@ class SpendLedger:
         return Reservation(date, amount)
 
     def settle(self, reservation: Reservation, cost: DaySpend) -> None:
+        """Replaces a reservation by what the call did cost."""
         cost.reserved = -reservation.dollars
         self.add(cost, reservation.date)
 
@@ -82,7 +88,7 @@ def reservation_notice(dollars: float) -> str:
 
 
 def charged_price(model: str) -> Price:
-    """A model with no known price counts as the dearest, so that the cap still holds."""
+    """Returns a model's price. An unknown one counts as the dearest, so that the cap still holds."""
     return price_of(model) or max(PRICES.values())
 
 

@@ -1,22 +1,18 @@
-"""Stored summaries, and how often each was used."""
+"""Stores summaries, the records of those that were dropped, and how often each was used."""
 
 import hashlib
-import os
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Literal
 
 import msgspec
 
-from llmcache.store.blobs import Store
+from llmcache.store.blobs import Changes, Store
 
 SUMMARY, HITS = "summary", "summaryhits"
 _REVISION = ("summaryrevision", b"")
 # Twice what the prompt asks for.
 LONGEST_FILE_SUMMARY, LONGEST_SYMBOL_SUMMARY = 400, 200
-# Far more purchases than fall between two searches, outside a first `index`.
-JOURNAL_LENGTH = 64
 # How many repairs of one summary its author can miss, and still follow the latest.
 MOST_REPLACED = 8
 
@@ -43,100 +39,85 @@ class StoredSummary(msgspec.Struct, frozen=True, gc=False):
         return bool(self.replaces) and other._fingerprint() in self.replaces
 
     def in_place_of(self, other: "StoredSummary") -> "StoredSummary":
-        """This entry, marked as superseding another and all that the other supersedes."""
+        """Returns this entry, marked as superseding another and all that the other supersedes."""
         replaced = [*other.replaces, *self.replaces]
         if other.text not in ("", self.text):
             replaced.append(other._fingerprint())
         return msgspec.structs.replace(self, replaces=tuple(dict.fromkeys(replaced))[-MOST_REPLACED:])
 
     def _fingerprint(self) -> str:
-        """It takes in the history, so that the same words written again after a drop are a new summary."""
+        """Hashes the text with its history, so that the same words after a drop are a new summary."""
         return hashlib.sha256(encode([self.text, self.replaces])).hexdigest()[:12]
 
 
 DROPPED = StoredSummary("", "", 0)
 
 
+Change = Callable[[bytes, StoredSummary], StoredSummary]
+"""Takes a key and its record, or `DROPPED` if it has none, and returns its new record."""
+
+
 class SummaryStore:
-    """A change waits for the disk, so make it on a thread."""
+    """The summaries in the durable store. A change waits for the disk, so the event loop uses `write`."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._journal: deque[tuple[bytes | None, bytes, list[bytes]]] = deque(maxlen=JOURNAL_LENGTH)
-        """This process's latest changes: the revisions before and after, and the keys."""
+    def __init__(
+        self, store: Store, on_change: Callable[[int, set[bytes]], object] = lambda *_: None
+    ) -> None:
+        """`on_change` is given the new revision and the changed keys, after each change."""
+        self._store, self._on_change = store, on_change
+        self.write = store.write
 
-    def revision(self) -> bytes | None:
-        """None until a summary is stored. Every change, by any process, gives another."""
-        return self._store.get(*_REVISION)
+    def revision(self) -> int:
+        """Returns a counter that any process raises by one when it changes summaries. It starts at 0."""
+        return int.from_bytes(self._store.get(*_REVISION) or b"")
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, StoredSummary]:
         return {key: entry for key, entry in self.records(keys).items() if entry.text}
 
     def records(self, keys: Sequence[bytes]) -> dict[bytes, StoredSummary]:
-        """The summaries, and the records of those that were dropped."""
-        return records_in(keys, self._store.get_many(SUMMARY, keys))
+        """Returns the summaries, and the records of those that were dropped."""
+        return records_in(keys, [self._store.get(SUMMARY, key) for key in keys])
 
     def everything(self) -> dict[bytes, StoredSummary]:
-        """Every stored summary. Listing them does not count as use."""
+        """Returns every stored summary. Listing them does not count as use."""
         values = dict(self._store.items(SUMMARY))
         return {
             key: entry for key, entry in records_in(list(values), list(values.values())).items() if entry.text
         }
 
-    def put(self, entries: Mapping[bytes, StoredSummary], *, replacing: bool = False) -> None:
-        """Stores summaries. Only with `replacing` do those who found the earlier ones look again."""
-        self.update(list(entries), lambda key, old: entries[key].in_place_of(old), replacing=replacing)
+    def put(self, entries: Mapping[bytes, StoredSummary]) -> None:
+        self.update(list(entries), lambda key, old: entries[key].in_place_of(old))
 
     def drop(self, keys: Sequence[bytes]) -> None:
         """Removes summaries, and remembers them, so that a team's server cannot bring them back."""
         self.update(keys, lambda _, old: DROPPED.in_place_of(old) if old.text else old)
 
     def update(
-        self,
-        keys: Sequence[bytes],
-        change: Callable[[bytes, StoredSummary], StoredSummary],
-        *,
-        replacing: bool = True,
+        self, keys: Sequence[bytes], change: Change
     ) -> dict[bytes, tuple[StoredSummary, StoredSummary]]:
-        """Changes each record atomically, given `DROPPED` for none. Returns those changed, old and new."""
+        """Changes records atomically. Returns those that changed, old and new."""
+        changed = {}
 
-        def changes_to(some: Sequence[bytes]) -> dict[bytes, tuple[StoredSummary, StoredSummary]]:
-            records = self.records(some)
-            pairs = {key: (old := records.get(key, DROPPED), change(key, old)) for key in some}
-            return {key: (old, new) for key, (old, new) in pairs.items() if old != new}
+        def apply(changes: Changes) -> set[bytes]:
+            records = records_in(keys, [changes.get(SUMMARY, key) for key in keys])
+            for key in keys:
+                if (new := change(key, old := records.get(key, DROPPED))) != old:
+                    changed[key] = (old, new)
+            changes.put((SUMMARY, key, encode(new)) for key, (_, new) in changed.items())
+            return {key for key, (old, new) in changed.items() if old.text != new.text}
 
-        def rows() -> Iterator[tuple[str, bytes, bytes]]:
-            # This runs inside the transaction, so no other change can come between the two revisions.
-            if (before := self.revision()) != planned_at:
-                latest = changes_to(list(changes))
-                changes.clear()
-                changes.update(latest)
-            if shown := [key for key, (old, new) in changes.items() if old.text != new.text]:
-                is_new_era = not before or (replacing and any(changes[key][0].text for key in shown))
-                after = (os.urandom(8) if is_new_era else era_of(before)) + os.urandom(8)
-                self._journal.append((before, after, shown))
-                yield *_REVISION, after
-            yield from ((SUMMARY, key, encode(new)) for key, (_, new) in changes.items())
-
-        # Planning outside the transaction keeps it short, and spares it when nothing changes.
-        planned_at = self.revision()
-        if changes := changes_to(keys):
-            self._store.put_many(rows())
-        return changes
-
-    def written_between(self, earlier: bytes | None, later: bytes | None) -> set[bytes] | None:
-        """None unless this process knows of every change between the two revisions."""
-        written: set[bytes] = set()
-        for before, after, keys in list(self._journal):
-            if before == earlier != later:
-                written.update(keys)
-                earlier = after
-        return written if earlier == later else None
+        self._transact(apply)
+        return changed
 
     def delete(self, keys: Sequence[bytes]) -> None:
-        for kind in (SUMMARY, HITS):
-            self._store.delete(kind, keys)
-        self._store.put(*_REVISION, os.urandom(16))
+        """Removes summaries and their counts, and keeps no record of them."""
+
+        def apply(changes: Changes) -> set[bytes]:
+            changes.delete(SUMMARY, keys)
+            changes.delete(HITS, keys)
+            return set(keys)
+
+        self._transact(apply)
 
     def hits(self, key: bytes) -> int:
         return int(self._store.get(HITS, key) or 0)
@@ -144,14 +125,22 @@ class SummaryStore:
     def add_hits(self, counts: Mapping[bytes, int]) -> None:
         self._store.put_many([(HITS, key, b"%d" % (self.hits(key) + more)) for key, more in counts.items()])
 
+    def _transact(self, apply: Callable[[Changes], set[bytes]]) -> None:
+        """Runs a transaction that returns the keys whose text it changed, and reports those."""
 
-def era_of(revision: bytes | None) -> bytes:
-    """Within one era summaries are only added, so those already found need no second look."""
-    return (revision or b"")[:8]
+        def counted(changes: Changes) -> tuple[int, set[bytes]]:
+            revision = int.from_bytes(changes.get(*_REVISION) or b"") + 1
+            if keys := apply(changes):
+                changes.put([(*_REVISION, revision.to_bytes(16))])
+            return revision, keys
+
+        revision, keys = self._store.transact(counted)
+        if keys:
+            self._on_change(revision, keys)
 
 
 def records_in(keys: Sequence[bytes], values: Sequence[bytes | None]) -> dict[bytes, StoredSummary]:
-    """Whatever is not one line of printable text, in the shape of an entry, is a miss."""
+    """Decodes stored values. Whatever is not a record with one line of printable text is left out."""
     entries = {}
     for key, value in zip(keys, values, strict=True):
         if value:

@@ -1,8 +1,8 @@
-"""The front end for editors."""
+"""Serves editors over LSP."""
 
 import asyncio
 
-from llmcache.index.session import Engine
+from llmcache.engine import Engine
 from llmcache.server.lsp.connection import LspConnection
 from llmcache.server.lsp.editor import Editor
 from llmcache.server.lsp.features import Features
@@ -15,6 +15,6 @@ async def serve(
     connection = LspConnection(writer)
     editor = Editor(engine, hello.folder, connection)
     try:
-        await connection.run(reader, editor.handlers() | Features(editor).handlers())
+        await connection.run(reader, editor.handlers() | Features(engine, editor).handlers())
     finally:
         editor.close()

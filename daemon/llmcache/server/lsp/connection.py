@@ -1,7 +1,8 @@
-"""LSP's base protocol and lifecycle on one connection.
+"""Implements LSP's base protocol and lifecycle on one connection.
 
 pygls's `LanguageServer` assumes a process of its own: it exits with its client, leaves a malformed or
-untimely request unanswered, and logs parameters. So this builds on the JSON-RPC layer beneath it.
+untimely request unanswered, and logs parameters. So this builds on the JSON-RPC layer beneath it, some of
+whose members are private: pyproject.toml pins the version, and a test checks the pin.
 """
 
 import asyncio
@@ -42,7 +43,7 @@ class LspConnection(JsonRPCProtocol):
         self._initialized = self._is_shut_down = False
 
     async def run(self, reader: asyncio.StreamReader, handlers: Mapping[str, Handler]) -> None:
-        """Until the client exits or hangs up."""
+        """Reads and handles messages until the client exits or hangs up."""
         self._handlers = handlers
         try:
             while True:

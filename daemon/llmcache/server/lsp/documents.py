@@ -1,4 +1,4 @@
-"""One editor's folders and open documents, which no other client sees."""
+"""Holds one editor's folders and open documents, which no other client sees."""
 
 import asyncio
 import os
@@ -11,7 +11,8 @@ from lsprotocol import types
 
 from llmcache.features.reading.symbols import SymbolNames
 from llmcache.index.edits import Analysis, analyse
-from llmcache.index.session import Engine, Session
+from llmcache.index.session import Session
+from llmcache.index.workspaces import Workspaces
 from llmcache.server.uris import path_of
 from llmcache.syntax.languages import language_for_shebang
 from llmcache.workspace.roots import is_within
@@ -23,11 +24,13 @@ _END_OF_NAME = re.compile(r"(?<=\w)(?![\w$])")
 
 
 class Folder:
-    def __init__(self, engine: Engine, path: str, on_change: Callable[..., None]) -> None:
+    """A folder that is open in the editor, with its session."""
+
+    def __init__(self, workspaces: Workspaces, path: str, on_change: Callable[..., None]) -> None:
         self.path = path
         """As the editor spells it, which may be through a link."""
         self.real_path = os.path.realpath(path)
-        self.session = Session.in_folder(engine, path)
+        self.session = Session.in_folder(workspaces, path)
         self.names = SymbolNames(self.session.index)
         self._on_change = on_change
         self.session.index.listeners.append(on_change)
@@ -37,7 +40,7 @@ class Folder:
         self.session.close()
 
     def uri_of(self, path: str) -> str:
-        """In the editor's spelling, or it would open a second copy of the file."""
+        """Returns a file's URI in the editor's spelling, or the editor would open a second copy."""
         real, folder = self.session.absolute(path), self.real_path
         return Path(self.path, os.path.relpath(real, folder) if is_within(real, folder) else real).as_uri()
 
@@ -56,7 +59,7 @@ class Document:
         return Document(self.uri, self.language_id, text, self._earlier)
 
     async def analyse(self, session: Session) -> Analysis:
-        """Raises LlmcacheError where policy or size forbids it."""
+        """Parses this version, once. Raises LlmcacheError where policy or size forbids it."""
         path = await session.admit(path_of(self.uri) or "")
         if self._analysis is None:
             self._analysis = asyncio.ensure_future(self._analyse(session, self._source(session, path)))
@@ -64,11 +67,11 @@ class Document:
         return await asyncio.shield(self._analysis)
 
     async def _analyse(self, session: Session, source: Source) -> Analysis:
-        self._earlier = await analyse(session.engine.parser, source, self._earlier)
+        self._earlier = await analyse(session.parser, source, self._earlier)
         return self._earlier
 
     def _source(self, session: Session, path: str) -> Source:
-        language = language_of(path, session.engine.config.extensions)
+        language = language_of(path, session.config.extensions)
         language = language or language_for_shebang(self.text[:200].partition("\n")[0])
         source = Source.unsaved(path, self.text[: 2 * MAX_FILE_BYTES], language)
         if len(source.data) > MAX_FILE_BYTES:
@@ -79,7 +82,7 @@ class Document:
 
 
 class Positions:
-    """Between a text's lines and code points, and the positions of a client."""
+    """A converter between a text's lines and code points, and the positions of a client."""
 
     def __init__(self, source: Source, encoding: str, *, has_mark: bool = False) -> None:
         self._lines = source.lines
@@ -88,14 +91,14 @@ class Positions:
         self._mark = self._units("\ufeff") if has_mark else 0
 
     def pointed_at(self, position: types.Position) -> tuple[int, int]:
-        """A line and a column. A position lies between characters, so that at a name's end means the name."""
+        """Returns a line and a column. A position just after a name's last letter means that name."""
         text = self._line(position.line + 1)
         units = max(0, position.character - (self._mark if position.line == 0 else 0))
         column = len(text.encode(self._codec)[: units * self._width].decode(self._codec, "ignore"))
         return position.line + 1, column - bool(_END_OF_NAME.match(text, column))
 
     def range(self, line: int, column: int, end_line: int, end_column: int | None = None) -> types.Range:
-        """With no `end_column`, to the end of the line."""
+        """Converts a range. With no `end_column`, it runs to the end of the line."""
         return types.Range(self._position(line, column), self._position(end_line, end_column))
 
     def _position(self, line: int, column: int | None) -> types.Position:
@@ -112,7 +115,7 @@ class Positions:
 
 
 def folder_of(uri: str, folders: list[Folder]) -> Folder | None:
-    """The innermost of the folders whose workspace holds a file."""
+    """Finds the innermost of the folders whose workspace holds a file."""
     if (path := path_of(uri)) is None:
         return None
     if len(folders) == 1:

@@ -1,4 +1,4 @@
-"""One connected editor: what it can do, its settings, and the folders and documents that it has open."""
+"""Tracks one connected editor: what it can do, its settings, and its open folders and documents."""
 
 import asyncio
 import os
@@ -9,10 +9,9 @@ import msgspec
 from lsprotocol import types
 
 from llmcache import __version__
+from llmcache.engine import Engine
 from llmcache.errors import LlmcacheError
-from llmcache.features.summaries.cache import SummaryCache
 from llmcache.index.parsing import Parsed
-from llmcache.index.session import Engine
 from llmcache.model import Use
 from llmcache.server.lsp.connection import Handler, LspConnection
 from llmcache.server.lsp.documents import ENCODINGS, Document, Folder, folder_of
@@ -22,7 +21,7 @@ from llmcache_protocol.lsp import STATUS, EditorSettings
 
 
 class Initialize(msgspec.Struct, rename="camel"):
-    """lsprotocol's own type refuses capabilities newer than itself, which a server has to tolerate."""
+    """The parameters of `initialize`. lsprotocol's own type refuses capabilities newer than itself."""
 
     capabilities: dict[str, Any]
     root_uri: str | None = None
@@ -39,6 +38,8 @@ class Opened(NamedTuple):
 
 
 class Editor:
+    """The state of one editor, and the handlers of the messages that change it."""
+
     def __init__(self, engine: Engine, folder: str, connection: LspConnection) -> None:
         self.settings = EditorSettings()
         self.encoding = "utf-16"
@@ -51,7 +52,7 @@ class Editor:
         self._tasks: set[asyncio.Task[object]] = set()
         self._report_wanted = asyncio.Event()
         self._has_stale_lenses = False
-        engine.part(SummaryCache).listeners.append(self._lenses_changed)
+        engine.summaries.cache.listeners.append(self._lenses_changed)
 
     def handlers(self) -> dict[str, Handler]:
         return {
@@ -66,21 +67,21 @@ class Editor:
         }
 
     def can(self, capability: str) -> Any:
-        """The value of a client capability such as `window.workDoneProgress`, or None."""
+        """Returns the value of a client capability such as `window.workDoneProgress`, or None."""
         value: Any = self._capabilities
         for key in capability.split("."):
             value = value.get(key) if isinstance(value, dict) else None
         return value
 
     async def analyse(self, uri: str) -> Opened | None:
-        """Where a document is not served, the editor's log says why, once. An error would be a pop-up."""
+        """Parses an open document. If it is not served, the log says why, as an error would be a pop-up."""
         document, folder = self.documents.get(uri), folder_of(uri, self.folders)
         if document is None or folder is None:
             return None
         # While someone is at work here, a changed file should not have to wait for a parser to start.
-        self._engine.parser.expect_question()
+        self._engine.workspaces.parser.expect_question()
         try:
-            self._engine.reload_config()
+            self._engine.workspaces.reload_config()
             return Opened(folder, document, *await document.analyse(folder.session))
         except LlmcacheError as error:
             if self._explained.get(uri) != str(error):
@@ -92,7 +93,7 @@ class Editor:
         self._connection.notify(types.WINDOW_LOG_MESSAGE, {"type": types.MessageType.Log, "message": message})
 
     def close(self) -> None:
-        self._engine.part(SummaryCache).listeners.remove(self._lenses_changed)
+        self._engine.summaries.cache.listeners.remove(self._lenses_changed)
         self._shutdown(None)
         self._open_folders([])
 
@@ -140,7 +141,7 @@ class Editor:
             old = self.documents.pop(uri, None)
             if old and isinstance(change, types.TextDocumentContentChangeWholeDocument):
                 self.documents[uri] = old.changed_to(change.text)
-                self._engine.parser.expect_question()
+                self._engine.workspaces.parser.expect_question()
             elif old:
                 self.log(f"Nothing to show for {uri} until it is reopened: llmcache takes only whole texts.")
 
@@ -173,7 +174,7 @@ class Editor:
     def _open_folders(self, paths: list[str]) -> None:
         old = {folder.path: folder for folder in self.folders}
         self.folders = [
-            old.get(path) or Folder(self._engine, path, self._schedule_report)
+            old.get(path) or Folder(self._engine.workspaces, path, self._schedule_report)
             for path in dict.fromkeys(paths)
         ]
         for path in old.keys() - paths:
@@ -198,7 +199,7 @@ class Editor:
             if self._has_stale_lenses and self.can("workspace.codeLens.refreshSupport"):
                 self._connection.send_request(types.WORKSPACE_CODE_LENS_REFRESH)
             self._has_stale_lenses = False
-            if self.settings.status and (status := status_of(self.folders)) != told:
+            if self.settings.status and (status := status_of(self._engine.summaries, self.folders)) != told:
                 self._connection.notify(STATUS, told := status)
             if told and any(folder.indexing for folder in told.folders):
                 self._schedule_report()

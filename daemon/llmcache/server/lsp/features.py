@@ -1,4 +1,4 @@
-"""The questions that an editor asks: fetch the document, call the engine, convert the answer."""
+"""Answers an editor's questions: a handler fetches the document, calls a feature, and converts."""
 
 import os
 from contextlib import suppress
@@ -6,13 +6,15 @@ from itertools import zip_longest
 
 from lsprotocol import types
 
+from llmcache.engine import Engine
 from llmcache.errors import LlmcacheError
 from llmcache.features.reading.hover import hover
-from llmcache.features.reading.outline import MODEL_MARK
-from llmcache.features.search.results import FoundFile, find_code
-from llmcache.features.summaries.service import cached_summaries, indexed_summaries, summarise_file
+from llmcache.features.search.results import FoundFile
+from llmcache.features.search.search import find_code
+from llmcache.index.edits import Analysis
 from llmcache.index.parsing import Parsed
-from llmcache.model import Summaries, Symbol
+from llmcache.index.replies import MODEL_MARK
+from llmcache.model import Symbol
 from llmcache.server.lsp.connection import Handler
 from llmcache.server.lsp.documents import Document, Folder, Positions, folder_of
 from llmcache.server.lsp.editor import Editor
@@ -39,8 +41,10 @@ KINDS = {
 
 
 class Features:
-    def __init__(self, editor: Editor) -> None:
-        self._editor = editor
+    """The handlers of one editor's requests."""
+
+    def __init__(self, engine: Engine, editor: Editor) -> None:
+        self._links, self._summaries, self._editor = engine.links, engine.summaries, editor
 
     def handlers(self) -> dict[str, Handler]:
         return {
@@ -58,7 +62,10 @@ class Features:
         folder, document, parsed, uses = opened
         positions, settings, found = self._positions(parsed, document), self._editor.settings, None
         with suppress(LlmcacheError):
-            found = await hover(folder.session, parsed, uses, *positions.pointed_at(params.position))
+            line, column = positions.pointed_at(params.position)
+            found = await hover(
+                self._links, self._summaries, folder.session, Analysis(parsed, uses), line, column
+            )
         if found is None:
             return None
         markdown = (self._editor.can("textDocument.hover.contentFormat") or [""])[0] == "markdown"
@@ -76,10 +83,12 @@ class Features:
         if not (opened := await self._editor.analyse(params.text_document.uri)):
             return []
         folder, document, parsed, _ = opened
-        summaries, settings = cached_summaries(folder.session, parsed), self._editor.settings
+        summaries, settings = self._summaries.cache.stored(parsed), self._editor.settings
         about = summaries.file
         # Or the lens would go at the first keystroke, and the text would jump.
-        if not about and (saved := indexed_summaries(folder.session, parsed.source.path).file):
+        if not about and (
+            saved := self._summaries.cache.indexed(folder.session.index, parsed.source.path).file
+        ):
             about = f"{saved} (as last saved)"
         titles = [(1, about)] if settings.file_lens and about else []
         if settings.symbol_lenses:
@@ -138,7 +147,9 @@ class Features:
     async def _search(self, params: SearchParams) -> SearchResult:
         by_folder, notices = [], []
         for folder in self._searchable():
-            results, _ = await find_code(folder.session, params.query, "", SEARCHED_FILES)
+            results, _ = await find_code(
+                self._summaries.cache, folder.session, params.query, "", SEARCHED_FILES
+            )
             notices += results.notices
             by_folder.append([_places(folder, file) for file in results.files])
         # Scores from two indexes do not compare, so the folders take turns.
@@ -148,12 +159,10 @@ class Features:
     async def _summarise(self, params: SummariseParams) -> str:
         if not (folder := folder_of(params.uri, self._editor.folders)):
             raise LlmcacheError("This file is in none of the workspace's folders. Open its folder first.")
-        summaries = (await summarise_file(folder.session, path=path_of(params.uri) or "")).data
-        assert isinstance(summaries, Summaries)
-        return summaries.file
+        return await self._summaries.write_now(folder.session, path_of(params.uri) or "")
 
     def _searchable(self) -> list[Folder]:
-        """One for each workspace, which several folders may share."""
+        """Picks one folder for each workspace, which several folders may share."""
         folders = [folder for folder in self._editor.folders if folder.session.index.workspace.crawlable]
         return list({folder.session.root: folder for folder in folders}.values())
 

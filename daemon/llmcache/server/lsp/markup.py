@@ -1,4 +1,4 @@
-"""A hover's text. Summaries, docs and paths may be anyone's, and so are never markup."""
+"""Writes a hover's text. Summaries, docs and paths may be anyone's, and so are never markup."""
 
 import re
 
@@ -18,7 +18,7 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])")
 
 
 def hover_text(found: Hover, *, markdown: bool, signature_language: str | None, link: str | None) -> str:
-    """With no `signature_language`, it leaves out what the language's own server shows."""
+    """Words a hover. With no `signature_language`, it leaves out what the language's own server shows."""
     prose, code = (escaped, code_span) if markdown else (str, str)
     symbol = found.symbol
     mark = f" *{MODEL_WRITTEN}*" if markdown else f" {MODEL_WRITTEN}"

@@ -1,4 +1,4 @@
-"""Telling an editor how indexing and summaries are getting on."""
+"""Tells an editor how indexing and summaries are getting on."""
 
 import asyncio
 import uuid
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from llmcache.features.summaries.service import summary_state
+from llmcache.features.summaries.service import SummaryService
+from llmcache.features.summaries.status import summary_state
 from llmcache.server.lsp.connection import LspConnection
 from llmcache.server.lsp.documents import Folder
 from llmcache_protocol.lsp import FolderStatus, Status
@@ -16,10 +17,10 @@ from llmcache_protocol.lsp import FolderStatus, Status
 REPORT_SECONDS = 0.25
 
 
-def status_of(folders: list[Folder]) -> Status:
+def status_of(service: SummaryService, folders: list[Folder]) -> Status:
     status = Status([], 0)
     for folder in folders:
-        index, summaries = folder.session.index, summary_state(folder.session)
+        index, summaries = folder.session.index, summary_state(service, folder.session)
         uri, trouble = Path(folder.path).as_uri(), index.trouble or summaries.trouble
         status.folders.append(FolderStatus(uri, _indexing(folder), len(index.files), summaries.on, trouble))
         status.spent_today = summaries.spent
@@ -27,7 +28,7 @@ def status_of(folders: list[Folder]) -> Status:
 
 
 async def show_progress(connection: LspConnection, folders: Callable[[], list[Folder]]) -> None:
-    """Until every folder has its first index. One that takes a moment is not worth a notice."""
+    """Reports progress until every folder has its first index, unless that takes only a moment."""
     await asyncio.sleep(REPORT_SECONDS)
     token = {"token": uuid.uuid4().hex}
     if not any(map(_indexing, folders())):

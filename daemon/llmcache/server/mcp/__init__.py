@@ -1,8 +1,9 @@
-"""The front end for Claude Code and other MCP clients."""
+"""Serves Claude Code and other MCP clients."""
 
 import asyncio
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -14,17 +15,18 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 
 from llmcache import __version__
+from llmcache.engine import Engine
 from llmcache.errors import LlmcacheError
 from llmcache.features.claude_code.agents import Agents
 from llmcache.features.claude_code.flags import LaunchFlags
-from llmcache.features.claude_code.hook import answer_hook
-from llmcache.features.savings.recorder import record_connection, record_reply
-from llmcache.index.session import Engine, Reply
+from llmcache.features.claude_code.hook import Hooks
+from llmcache.features.savings.recorder import ClientUse
+from llmcache.index.replies import Reply
 from llmcache.server.calls import call
 from llmcache.server.mcp.connection import LineStream
-from llmcache.server.mcp.definitions import ALWAYS_LOADED_CHARACTERS, DEFINITIONS, PROMPT_DEFINITIONS
+from llmcache.server.mcp.definitions import always_loaded_characters, prompt_definition, tool_definition
 from llmcache.server.mcp.roots import Roots
-from llmcache.server.tools import HOOK_TOOL, INSTRUCTIONS, PROMPTS, TOOLS, Tool
+from llmcache.server.mcp.tools import HOOK_TOOL, INSTRUCTIONS, PROMPTS, TOOLS, Tool
 from llmcache.text import sendable
 from llmcache_protocol.endpoint import peer_process
 from llmcache_protocol.hello import Hello
@@ -38,79 +40,79 @@ async def serve(
 ) -> None:
     flags = await asyncio.to_thread(LaunchFlags.above, peer_process(writer.get_extra_info("socket")))
     stream = cast("anyio.AsyncFile[str]", LineStream(reader, writer))
-    with closing(Agents(engine, hello, flags)) as agents:
-        record_connection(agents.main, ALWAYS_LOADED_CHARACTERS)
-        server = _server_for(agents)
+    with closing(Agents(engine.workspaces, hello, flags)) as agents:
+        server = McpClient(engine, agents).server
         async with stdio_server(stream, stream) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def _server_for(agents: Agents) -> Server[Any]:
-    roots = Roots(agents)
+class McpClient:
+    """One connected client, and the SDK server that answers it."""
 
-    async def call_tool(
-        context: Context, request: types.CallToolRequestParams
-    ) -> types.CallToolResult | types.InputRequiredResult:
-        arguments, call_id = (
-            request.arguments or {},
-            str((request.meta or {}).get("claudecode/toolUseId", "")),
+    def __init__(self, engine: Engine, agents: Agents) -> None:
+        tools = [tool_definition(tool, engine.operations[tool.name]) for tool in TOOLS]
+        prompts = [prompt_definition(prompt, engine.operations[prompt.name]) for prompt in PROMPTS]
+        self._operations, self._agents, self._roots = engine.operations, agents, Roots(agents)
+        self._use = ClientUse(engine.savings, always_loaded_characters(tools))
+        self._hooks = Hooks(agents, engine.summaries.cache, self._use)
+        self.server: Server[Any] = Server(
+            "llmcache",
+            version=__version__,
+            instructions=INSTRUCTIONS,
+            on_list_tools=partial(_only_page, types.ListToolsResult(tools=tools)),
+            on_call_tool=self._call_tool,
+            on_list_prompts=partial(_only_page, types.ListPromptsResult(prompts=prompts)),
+            on_get_prompt=self._get_prompt,
         )
+
+    async def _call_tool(
+        self, context: Context, request: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        arguments = request.arguments or {}
         if request.name == HOOK_TOOL:
-            text, failed = await answer_hook(agents, arguments), False
+            text, failed = await self._hooks.answer(arguments), False
         else:
             tool = _named(TOOLS, request.name)
-            if question := await roots.refresh(context, request):
+            if question := await self._roots.refresh(context, request):
                 return question
-            text, failed = await _use(tool, agents, arguments, call_id)
+            call_id = str((request.meta or {}).get("claudecode/toolUseId", ""))
+            text, failed = await self._answer(tool, arguments, call_id)
         content = types.TextContent(type="text", text=sendable(text))
         return types.CallToolResult(content=[content], is_error=failed)
 
-    async def get_prompt(
-        context: Context, request: types.GetPromptRequestParams
+    async def _get_prompt(
+        self, context: Context, request: types.GetPromptRequestParams
     ) -> types.GetPromptResult | types.InputRequiredResult:
         prompt = _named(PROMPTS, request.name)
-        if question := await roots.refresh(context, request):
+        if question := await self._roots.refresh(context, request):
             return question
-        text, failed = await _use(prompt, agents, request.arguments or {}, "")
+        text, failed = await self._answer(prompt, request.arguments or {}, "")
         if failed:
             raise MCPError(types.INVALID_PARAMS, sendable(text))
         content = types.TextContent(type="text", text=sendable(text))
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
 
-    server: Server[Any] = Server(
-        "llmcache",
-        version=__version__,
-        instructions=INSTRUCTIONS,
-        on_list_tools=partial(_only_page, types.ListToolsResult(tools=DEFINITIONS)),
-        on_call_tool=call_tool,
-        on_list_prompts=partial(_only_page, types.ListPromptsResult(prompts=PROMPT_DEFINITIONS)),
-        on_get_prompt=get_prompt,
-    )
-    server.middleware.clear()  # tracing, which nothing here collects
-    return server
+    async def _answer(self, tool: Tool, arguments: dict[str, Any], call_id: str) -> tuple[str, bool]:
+        """Runs one call. Returns the reply's text, and whether it is an error."""
+        with closing(self._agents.session_for_call(call_id, arguments.get("path"))) as session:
+            try:
+                self._agents.require_approval(call_id, tool.name)
+                reply, failed = await call(self._operations[tool.name], session, arguments), False
+            except LlmcacheError as error:
+                reply, failed = Reply(str(error), None), True
+        reply = replace(reply, text="\n".join([reply.text, *self._agents.remarks(session, call_id)]))
+        session.served.update((session.absolute(source.path), source.digest) for source in reply.sources)
+        if tool.name == "understand_file":
+            self._hooks.outlined.update(source.digest for source in reply.sources)
+        if tool in TOOLS:
+            self._use.record_reply(session, tool.name, call_id, reply, failed=failed)
+        return reply.text, failed
 
 
 async def _only_page(page: Page, _: object, request: types.PaginatedRequestParams | None) -> Page:
     if request and request.cursor:
         raise MCPError(types.INVALID_PARAMS, "This list has one page. Ask without a cursor.")
     return page
-
-
-async def _use(tool: Tool, agents: Agents, arguments: dict[str, Any], call_id: str) -> tuple[str, bool]:
-    """Answers one call. Gives the reply's text, and whether it is an error."""
-    session = agents.session_for_call(call_id, arguments.get("path"))
-    with closing(session):
-        try:
-            agents.require_approval(call_id, tool.name)
-            reply, failed = await call(tool.function, session, arguments), False
-        except LlmcacheError as error:
-            reply, failed = Reply(str(error)), True
-    reply.text = "\n".join([reply.text, *agents.notes(session, call_id)])
-    session.client.served.update((session.absolute(source.path), source.digest) for source in reply.sources)
-    if tool in TOOLS:
-        # Late enough that the reply has left.
-        asyncio.get_running_loop().call_later(0.005, record_reply, session, tool.name, reply, failed, call_id)
-    return reply.text, failed
 
 
 def _named(tools: Sequence[Tool], name: str) -> Tool:

@@ -1,4 +1,4 @@
-"""One client's lines, on their way to the SDK."""
+"""Passes one client's lines between its socket and the SDK."""
 
 import asyncio
 import json

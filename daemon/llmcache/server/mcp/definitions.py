@@ -1,14 +1,15 @@
-"""The tools and prompts in MCP's form, with schemas made from their functions' signatures."""
+"""Puts the tools and prompts in MCP's form, with schemas made from their operations' signatures."""
 
 import mcp_types as types
 import msgspec
 
+from llmcache.engine import Operation
 from llmcache.server.calls import arguments_type
-from llmcache.server.tools import INSTRUCTIONS, PROMPTS, TOOLS, Tool
+from llmcache.server.mcp.tools import INSTRUCTIONS, Tool
 
 
-def _definition(tool: Tool) -> types.Tool:
-    fields = msgspec.structs.fields(arguments_type(tool.function))
+def tool_definition(tool: Tool, operation: Operation) -> types.Tool:
+    fields = msgspec.structs.fields(arguments_type(operation))
     properties = {field.name: msgspec.json.schema(field.type) for field in fields}
     for name, description in tool.arguments.items():
         properties[name]["description"] = description
@@ -24,20 +25,19 @@ def _definition(tool: Tool) -> types.Tool:
     )
 
 
-def _prompt_definition(prompt: Tool) -> types.Prompt:
+def prompt_definition(prompt: Tool, operation: Operation) -> types.Prompt:
     arguments = [
         types.PromptArgument(
             name=field.name, description=prompt.arguments.get(field.name), required=field.required
         )
-        for field in msgspec.structs.fields(arguments_type(prompt.function))
+        for field in msgspec.structs.fields(arguments_type(operation))
     ]
     return types.Prompt(name=prompt.name, description=prompt.description, arguments=arguments)
 
 
-DEFINITIONS = [_definition(tool) for tool in TOOLS]
-PROMPT_DEFINITIONS = [_prompt_definition(prompt) for prompt in PROMPTS]
-ALWAYS_LOADED_CHARACTERS = len(INSTRUCTIONS) + sum(
-    len(tool.model_dump_json(include={"name", "description", "input_schema"}))
-    for tool in DEFINITIONS
-    if tool.meta
-)
+def always_loaded_characters(tools: list[types.Tool]) -> int:
+    """Measures what the model is sent of the instructions and the tools, with every request."""
+    sent = (
+        tool.model_dump_json(include={"name", "description", "input_schema"}) for tool in tools if tool.meta
+    )
+    return len(INSTRUCTIONS) + sum(map(len, sent))

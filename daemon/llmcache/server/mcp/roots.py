@@ -1,4 +1,4 @@
-"""Asking a client in which folders it works. Claude Code sends no notice when they change."""
+"""Asks a client in which folders it works, at each request: Claude Code sends no notice of a change."""
 
 import os
 from typing import Any
@@ -16,6 +16,8 @@ _KEY = "roots"
 
 
 class Roots:
+    """The source of one client's roots. A client that never answers is not asked again."""
+
     def __init__(self, agents: Agents) -> None:
         self._agents = agents
         self._is_silent = False

@@ -1,109 +1,24 @@
-"""Team mode: which repositories exchange summaries with which server, and the `team` commands."""
+"""Implements the `team` commands, and the exchanges that `index` makes."""
 
 import asyncio
-import logging
 from contextlib import suppress
 
 from llmcache.errors import ConfigError, LlmcacheError
-from llmcache.features.summaries.cache import FileSummaries, SummaryCache
 from llmcache.features.summaries.coverage import EVERYWHERE, Coverage
-from llmcache.features.summaries.private_file import PrivateFile
-from llmcache.features.summaries.team.exchange import ExchangeOutcome, Mode, TeamServer
+from llmcache.features.summaries.team.exchange import ExchangeOutcome, Mode
 from llmcache.features.summaries.team.membership import Membership
-from llmcache.features.summaries.team.redis_store import address_of
-from llmcache.index.session import Engine, Part, Reply, Session
-from llmcache.index.workspace_index import WorkspaceIndex
+from llmcache.features.summaries.team.service import Team
+from llmcache.index.replies import Reply
+from llmcache.index.session import Session
 from llmcache.phrases import counted, join_present, labelled_list
-from llmcache.tasks import BackgroundJob, detached
 
-# Lets the summaries of a busy moment go out together.
-GATHER_SECONDS = 0.5
-# The server gets this long to spare a call that a reader is waiting for.
-BEFORE_PURCHASE_SECONDS = 0.5
 NO_TEAM = "No team is joined. Run `llmcache team join URL`."
-
-log = logging.getLogger(__name__)
-
-
-class Team(Part):
-    def __init__(self, engine: Engine) -> None:
-        super().__init__(engine)
-        self.recorded = PrivateFile("team.json", Membership)
-        self._servers: dict[str, TeamServer] = {}
-        self._due: set[str] = set()
-        self._exchanging = BackgroundJob(self._exchange_due)
-
-    def membership(self, url: str = "", root: str = "") -> Membership | None:
-        """The recorded membership; else config.yaml's, which is for every repository.
-
-        A server that the user's own command names is joined for `root`, for that run. If it is the
-        recorded one, the variable is merely still exported, and joins nothing more.
-        """
-        recorded, made = self.recorded.get(), Membership()
-        if url and recorded.url and address_of(url) == address_of(recorded.url):
-            return Membership(
-                url, recorded.read_only and url == recorded.url, recorded.folders, recorded.scopes
-            )
-        if url:
-            made.join(url, root)
-        elif recorded.url:
-            return recorded
-        elif self.engine.config.team_url:
-            made.join(self.engine.config.team_url, EVERYWHERE)
-        return made if made.url else None
-
-    def server(self, url: str) -> TeamServer:
-        if url not in self._servers:
-            self._servers[url] = TeamServer(self.engine.part(SummaryCache), url)
-        return self._servers[url]
-
-    def record(self, url: str, folder: str = "", *, read_only: bool = False) -> None:
-        with self.recorded.edit() as membership:
-            membership.join(url, folder, read_only=read_only)
-
-    async def fetch_before_purchase(self, path: str, version: FileSummaries) -> None:
-        """Gives the server a moment to supply the summaries of a file, if its repository has joined."""
-        with suppress(LlmcacheError, TimeoutError):
-            membership = self.membership()
-            is_joined = membership and membership.joined_folder(path, Coverage())
-            if membership and is_joined and not (server := self.server(membership.url)).is_down:
-                await asyncio.wait_for(server.fetch([version]), BEFORE_PURCHASE_SECONDS)
-
-    def exchange_soon(self, root: str) -> None:
-        with suppress(LlmcacheError):
-            if self.membership():
-                self._due.add(root)
-                self._exchanging.start()
-
-    def files_changed(self, index: WorkspaceIndex, paths: list[str]) -> None:
-        if not index.complete:
-            detached(asyncio.to_thread(self.recorded.upgrade))
-        self.exchange_soon(index.workspace.root)
-
-    def tidy(self) -> None:
-        """A commit changes no file, and a teammate's purchase or repair sends no event."""
-        for root in self.engine.indexes:
-            if self.engine.clients[root] or root in self.engine.pinned:
-                self.exchange_soon(root)
-
-    def is_busy(self) -> bool:
-        return self._exchanging.is_running
-
-    async def _exchange_due(self) -> None:
-        while self._due:
-            try:
-                if (index := self.engine.indexes.get(self._due.pop())) and (membership := self.membership()):
-                    await self.server(membership.url).exchange(index, membership)
-            except LlmcacheError as error:
-                log.warning("%s", error)
-            await asyncio.sleep(GATHER_SECONDS)
 
 
 async def join_team(
-    session: Session, *, url: str = "", read_only: bool = False, everywhere: bool = False
-) -> Reply:
+    team: Team, session: Session, *, url: str = "", read_only: bool = False, everywhere: bool = False
+) -> Reply[object]:
     """Joins this repository to a server, which by default is the one already in use."""
-    team = session.engine.part(Team)
     if not (membership := team.membership(url)):
         raise ConfigError("Name the server: `llmcache team join URL`, or set LLMCACHE_TEAM_URL.")
     server = team.server(membership.url)
@@ -122,9 +37,9 @@ async def join_team(
     return Reply(text, {"server": server.name, "read_only": read_only, "folder": folder or None})
 
 
-async def leave_team(session: Session) -> Reply:
-    await asyncio.to_thread(session.engine.part(Team).record, "")
-    if session.engine.config.team_url:
+async def leave_team(team: Team, session: Session) -> Reply[object]:
+    await asyncio.to_thread(team.record, "")
+    if session.config.team_url:
         raise ConfigError("config.yaml still names a team's server. Remove its `team_url` line to leave.")
     text = (
         "Left the team. The summaries already fetched stay in use; "
@@ -133,9 +48,10 @@ async def leave_team(session: Session) -> Reply:
     return Reply(text, {"server": None})
 
 
-async def push_to_team(session: Session, *, url: str = "", path: str = "", replace: bool = False) -> Reply:
+async def push_to_team(
+    team: Team, session: Session, *, url: str = "", path: str = "", replace: bool = False
+) -> Reply[object]:
     """Shares what the server lacks, and joins this repository. `replace` repairs what it has."""
-    team = session.engine.part(Team)
     membership = _required(team.membership(url, session.root))
     if membership.read_only:
         raise ConfigError("The team was joined with --read-only. Join again without it to share.")
@@ -149,7 +65,7 @@ async def push_to_team(session: Session, *, url: str = "", path: str = "", repla
         membership = Membership(membership.url)
         membership.join(membership.url, folder)
     before = server.shared
-    outcome = await _exchange(session, membership, "replace" if replace else "push", path)
+    outcome = await _exchange(team, session, membership, "replace" if replace else "push", path)
     shared = server.shared - before
     text = join_present(
         " ",
@@ -158,25 +74,23 @@ async def push_to_team(session: Session, *, url: str = "", path: str = "", repla
         f"Held back {counted(outcome.uncommitted, 'uncommitted file')}." if outcome.uncommitted else "",
     )
     data = {"shared": shared, "replaced": outcome.replaced, "uncommitted": outcome.uncommitted}
-    return Reply(join_present("\n", text, *remarks(outcome, membership)), data)
+    return Reply(join_present("\n", text, *_remarks(outcome, membership)), data)
 
 
-async def pull_from_team(session: Session, *, url: str = "", path: str = "") -> Reply:
+async def pull_from_team(team: Team, session: Session, *, url: str = "", path: str = "") -> Reply[object]:
     """Makes the copies of the team's summaries the same as the server's, even those that were dropped."""
-    team = session.engine.part(Team)
     membership = _required(team.membership(url, session.root))
     session.index.require_crawlable()
     server = team.server(membership.url)
     before = server.fetched
-    outcome = await _exchange(session, membership, "pull", path)
+    outcome = await _exchange(team, session, membership, "pull", path)
     text = f"Fetched the summaries of {counted(server.fetched - before, 'file')} from {server.name}."
     data = {"fetched": server.fetched - before, "repaired": outcome.repaired}
-    return Reply(join_present("\n", text, *remarks(outcome, membership)), data)
+    return Reply(join_present("\n", text, *_remarks(outcome, membership)), data)
 
 
-async def team_status(session: Session, *, url: str = "", check: bool = False) -> Reply:
-    """Without `check`, it never waits for the server."""
-    team = session.engine.part(Team)
+async def team_status(team: Team, session: Session, *, url: str = "", check: bool = False) -> Reply[object]:
+    """Says which repositories have joined, and how the server is. It asks the server only with `check`."""
     if not (membership := team.membership(url, session.root)):
         return Reply(NO_TEAM if check else "", {"server": None})
     server = team.server(membership.url)
@@ -204,8 +118,32 @@ async def team_status(session: Session, *, url: str = "", check: bool = False) -
     return Reply(join_present("\n  ", *lines), data | counts | {"folders": folders, "joined": is_joined})
 
 
-def remarks(outcome: ExchangeOutcome, membership: Membership) -> list[str]:
-    """Lines for what an exchange changed here or left undone, each with the command that bears on it."""
+class IndexExchanges:
+    """One `index`'s exchanges with the team: before it buys, and after."""
+
+    def __init__(self, team: Team, session: Session, membership: Membership, *, share: bool) -> None:
+        self.outcome = ExchangeOutcome()
+        self._session, self._membership, self._share = session, membership, share
+        self._server = server = team.server(membership.url)
+        self._before = (server.fetched, server.shared)
+
+    async def exchange(self, mode: Mode) -> Reply[object]:
+        """Makes one more exchange, and reports on all of them so far."""
+        server, earlier = self._server, self.outcome
+        with suppress(LlmcacheError):
+            self.outcome = await server.exchange(
+                self._session.index, self._membership, mode, share=self._share
+            )
+            self.outcome.repaired += earlier.repaired
+            self.outcome.kept = max(self.outcome.kept, earlier.kept)
+        fetched, shared = server.fetched - self._before[0], server.shared - self._before[1]
+        text = f"Team: fetched the summaries of {counted(fetched, 'file')}, and shared {shared:,}."
+        lines = [join_present(" ", text, server.trouble), *_remarks(self.outcome, self._membership)]
+        return Reply("\n  ".join(lines), {"fetched": fetched, "shared": shared, "trouble": server.trouble})
+
+
+def _remarks(outcome: ExchangeOutcome, membership: Membership) -> list[str]:
+    """Words what an exchange changed here or left undone, each with the command that bears on it."""
     lines = []
     if outcome.repaired:
         lines.append(
@@ -231,10 +169,12 @@ def remarks(outcome: ExchangeOutcome, membership: Membership) -> list[str]:
     return lines
 
 
-async def _exchange(session: Session, membership: Membership, mode: Mode, path: str) -> ExchangeOutcome:
+async def _exchange(
+    team: Team, session: Session, membership: Membership, mode: Mode, path: str
+) -> ExchangeOutcome:
     place = await session.existing(path) if path else ""
     await session.index.refresh()
-    server = session.engine.part(Team).server(membership.url)
+    server = team.server(membership.url)
     return await server.exchange(session.index, membership, mode, place=place, share=mode != "pull")
 
 
@@ -245,7 +185,7 @@ def _required(membership: Membership | None) -> Membership:
 
 
 def _repository_of(session: Session) -> str:
-    """The folder that joins for a session: its checkout, or `` outside any repository."""
+    """Returns the folder that joins for a session: its checkout, or `` outside any repository."""
     checkout = Coverage().checkout(session.root)
     return checkout.top if checkout else ""
 

@@ -1,4 +1,4 @@
-"""Exchanging a workspace's summaries with one team's server."""
+"""Exchanges a workspace's summaries with one team's server."""
 
 import asyncio
 import time
@@ -11,13 +11,13 @@ from typing import Literal, TypeVar
 from weakref import WeakKeyDictionary
 
 from llmcache.errors import LlmcacheError
-from llmcache.features.summaries.cache import FileSummaries, SummaryCache, WorkspaceSummaries
+from llmcache.features.summaries.cache import SummaryCache
 from llmcache.features.summaries.coverage import Coverage
 from llmcache.features.summaries.keys import SummaryKeys
-from llmcache.features.summaries.store import era_of
 from llmcache.features.summaries.team.membership import Membership
 from llmcache.features.summaries.team.redis_store import BATCH, TeamStore
 from llmcache.features.summaries.team.sharing import Fetched, Sharing
+from llmcache.features.summaries.workspace import FileSummaries, WorkspaceSummaries
 from llmcache.index.workspace_index import IndexedFile, WorkspaceIndex
 from llmcache.store.redis_connection import RedisUnavailable, without_password
 from llmcache.workspace.git import git
@@ -36,9 +36,9 @@ class ExchangeOutcome:
     """What one exchange did and left undone. It counts files."""
 
     repaired: int = 0
-    """Here, to follow the server."""
+    """Their summaries were changed here, to follow the server."""
     replaced: int = 0
-    """On the server."""
+    """Their summaries were changed on the server."""
     kept: int = 0
     """The server no longer has their summaries, but may only have lost them."""
     refused: int = 0
@@ -60,20 +60,20 @@ class _Comparison:
 class TeamServer:
     """One team's server. Its calls run on a thread of their own, so that a stall holds up nothing else."""
 
-    def __init__(self, library: SummaryCache, url: str) -> None:
+    def __init__(self, summaries: SummaryCache, url: str) -> None:
         self.name = without_password(url)
         self.trouble = ""
         self.is_down = False
         """It gave no answer last time. One that only refuses a write can still spare a purchase."""
         self.fetched = self.shared = 0
-        """Files."""
-        self._library, self._store = library, TeamStore(url)
-        self._sharing = Sharing(library.shelf, self._store)
+        """They count files."""
+        self._cache, self._store = summaries, TeamStore(url)
+        self._sharing = Sharing(summaries.store, self._store)
         self._thread = ThreadPoolExecutor(1)
         self._asked: set[bytes] = set()
         self._held: set[bytes] = set()
-        """Keys that need no sharing, until a summary here is replaced or dropped and so ends `_era`."""
-        self._era = b""
+        """Keys that need no sharing, until their summary changes here."""
+        summaries.listeners.append(self._held.difference_update)
         self._comparisons: WeakKeyDictionary[WorkspaceIndex, _Comparison] = WeakKeyDictionary()
         self._exchanging = asyncio.Lock()
 
@@ -88,20 +88,20 @@ class TeamServer:
     ) -> ExchangeOutcome:
         """Follows repairs, fetches what is lacking and shares what is new, for the files that have joined."""
         async with self._exchanging:
-            catalogue = await self._library.catalogue(index)
-            paths = [path for path in catalogue.versions if is_in_folder(path, place)]
+            known = await self._cache.of_workspace(index)
+            paths = [path for path in known.by_path if is_in_folder(path, place)]
             joined, left_out = await asyncio.to_thread(_joined, index.workspace.root, paths, membership)
             outcome = ExchangeOutcome(left_out=left_out)
             if not joined:
                 return outcome
-            await self._follow_repairs(index, _Selection(catalogue, joined, place), mode, outcome)
-            selection = _Selection(await self._library.catalogue(index), joined, place)
+            await self._follow_repairs(index, _Selection(known, joined, place), mode, outcome)
+            selection = _Selection(await self._cache.of_workspace(index), joined, place)
             outcome.refused = await self.fetch(selection.versions.values())
-            selection = _Selection(await self._library.catalogue(index), joined, place)
+            selection = _Selection(await self._cache.of_workspace(index), joined, place)
             await self._fetch_lacking(list(selection.folders))
             if share and not membership.read_only:
                 sharing = {path: folder for path, folder in joined.items() if folder in membership.folders}
-                await self._share(index, _Selection(selection.catalogue, sharing, place), mode, outcome)
+                await self._share(index, _Selection(selection.known, sharing, place), mode, outcome)
             return outcome
 
     async def fetch(self, versions: Iterable[FileSummaries]) -> int:
@@ -116,10 +116,6 @@ class TeamServer:
         self._asked.update(lacking)
         self._count(arrived, lacking.keys())
         return list(offers.values()).count(False)
-
-    def connect_soon(self) -> None:
-        """The client takes a tenth of a second to import, which can pass while files are parsed."""
-        self._thread.submit(self._store.get_many, [])
 
     async def check(self) -> None:
         await self._call(self._store.latest_repair)
@@ -151,7 +147,7 @@ class TeamServer:
             repaired |= fetched.repaired
             # The copy that the next edit would build on must go with the line itself.
             if stale := [each.remainder for each in files if each.file in fetched.repaired]:
-                await self._library.drop(stale)
+                await self._cache.store.write(self._cache.store.drop, stale)
         outcome.repaired, outcome.kept = _files_among(files, repaired), _files_among(files, kept)
         if not selection.place:
             self._comparisons[index] = _Comparison(latest, time.monotonic(), end)
@@ -160,22 +156,26 @@ class TeamServer:
         self, index: WorkspaceIndex, selection: "_Selection", mode: Mode, outcome: ExchangeOutcome
     ) -> None:
         restore, overwrite = mode in ("push", "replace"), mode == "replace"
-        self._expire_held()
         held = set() if restore else self._held
-        stored = self._library.shelf.records([key for key in selection.folders if key not in held])
+        stored = self._cache.store.records([key for key in selection.folders if key not in held])
         groups = [(selection.folders[key], [key]) for key in stored]
         groups += [
             ([path], version.keys.shown())
             for path, version in selection.versions.items()
-            if (version.summaries.file or overwrite) and version.keys.file not in held
+            if (version.summaries.file or overwrite) and not held.issuperset(version.keys.shown())
         ]
         if not (files := {path: selection.files[path] for paths, _ in groups for path in paths}):
             return
         committed = await asyncio.to_thread(_committed, index.workspace.root, files)
         keys = [key for paths, keys in groups if committed >= set(paths) for key in keys]
         share = partial(self._sharing.share, keys, restore=restore, overwrite=overwrite)
-        written = await self._call(share) if keys else {}
+        # Held first, so that a summary which changes meanwhile is shared the next time.
         self._held.update(keys)
+        try:
+            written = await self._call(share) if keys else {}
+        except LlmcacheError:
+            self._held.difference_update(keys)
+            raise
         versions = [version.keys for version in selection.versions.values()]
         summarised = {version.keys.file for version in selection.versions.values() if version.summaries.file}
         self.shared += sum(written.get(key) is False for key in summarised)
@@ -183,24 +183,17 @@ class TeamServer:
         outcome.uncommitted = len(files) - len(committed)
 
     async def _fetch_lacking(self, keys: list[bytes]) -> dict[bytes, int]:
-        return (await self._fetch(list(set(keys) - self._library.shelf.get(keys).keys()))).arrived
+        return (await self._fetch(list(set(keys) - self._cache.store.get(keys).keys()))).arrived
 
     async def _fetch(self, keys: list[bytes], *, mirror: bool = False) -> Fetched:
         fetched = await self._call(partial(self._sharing.fetch, keys, mirror=mirror)) if keys else Fetched()
-        self._expire_held()
         self._held.update(fetched.arrived)
-        if fetched.arrived or fetched.repaired:
-            self._library.announce()
         return fetched
-
-    def _expire_held(self) -> None:
-        if self._era != (era := era_of(self._library.shelf.revision())):
-            self._era, self._held = era, set()
 
     def _count(self, arrived: dict[bytes, int], file_keys: Iterable[bytes]) -> None:
         if arrived:
             self.fetched += (files := len(arrived.keys() & file_keys))
-            self._library.count_reuse(sum(arrived.values()), team_hits=files)
+            self._cache.count_reuse(sum(arrived.values()), team_hits=files)
 
     async def _call(self, function: Callable[[], Result]) -> Result:
         try:
@@ -213,19 +206,19 @@ class TeamServer:
 
 
 class _Selection:
-    """Some of a catalogue's files, and the folders whose summaries are made from those alone."""
+    """Some of a known's files, and the folders whose summaries are made from those alone."""
 
-    def __init__(self, catalogue: WorkspaceSummaries, paths: Container[str], place: str) -> None:
-        self.catalogue, self.place, self.files = catalogue, place, catalogue.files
-        self.versions = {path: version for path, version in catalogue.versions.items() if path in paths}
+    def __init__(self, known: WorkspaceSummaries, paths: Container[str], place: str) -> None:
+        self.known, self.place, self.files = known, place, known.files
+        self.versions = {path: version for path, version in known.by_path.items() if path in paths}
 
     @cached_property
     def folders(self) -> dict[bytes, list[str]]:
         """The files behind each folder's key."""
-        members = self.catalogue.folders()
+        members = self.known.folders
         return {
             key: members[name]
-            for name, key in self.catalogue.folder_keys(self.place).items()
+            for name, key in self.known.folder_keys(self.place).items()
             if all(path in self.versions for path in members[name])
         }
 
@@ -235,7 +228,7 @@ def _files_among(files: Iterable[SummaryKeys], keys: set[bytes]) -> int:
 
 
 def _joined(root: str, paths: list[str], membership: Membership) -> tuple[dict[str, str], list[str]]:
-    """The folder through which each file has joined, and the repositories of the files that have not."""
+    """Finds the folder through which each file has joined, and the repositories of those that have not."""
     coverage, joined, left_out = Coverage(), {}, set()
     joined_folder = cache(lambda folder: membership.joined_folder(folder, coverage))
     for path in paths:
@@ -248,7 +241,7 @@ def _joined(root: str, paths: list[str], membership: Membership) -> tuple[dict[s
 
 
 def _committed(root: str, files: dict[str, IndexedFile]) -> set[str]:
-    """The files whose content is in the HEAD of their own checkout."""
+    """Picks the files whose content is in the HEAD of their own checkout."""
     coverage, blobs_at_head, committed = Coverage(), cache(_blobs_at_head), set()
     for path, file in files.items():
         checkout = coverage.checkout(f"{root}/{path}".rpartition("/")[0])

@@ -1,4 +1,4 @@
-"""Which team's server the user has joined, and for which repositories."""
+"""Records which team's server the user has joined, and for which repositories."""
 
 from msgspec import field
 
@@ -15,14 +15,14 @@ class Membership(Versioned):
     """Every joined folder. Another employer's code, or one's own, is not the team's."""
 
     def joined(self) -> dict[str, CoveredRepositories | None]:
-        """The joined folders, with those from the first release, which recorded no scope.
+        """Returns the joined folders, with those from the first release, which recorded no scope.
 
         That release took a join outside any repository for a join of all, which nobody had to ask for.
         """
         return {folder: None for folder in self.folders if folder != EVERYWHERE} | self.scopes
 
     def joined_folder(self, path: str, coverage: Coverage) -> str:
-        """The folder through which an absolute path has joined; else ``."""
+        """Returns the folder through which an absolute path has joined; else ``."""
         joined = self.joined()
         folder = coverage.deciding_folder(path, dict.fromkeys(joined, True))
         return folder if folder and coverage.covers(folder, joined[folder], path) else ""

@@ -1,4 +1,4 @@
-"""A team's shared summaries: plain Redis strings, under keys that are digests."""
+"""Keeps a team's shared summaries as plain Redis strings, under keys that are digests."""
 
 import hashlib
 import os
@@ -20,7 +20,7 @@ _LOSS_COMMANDS = ("flushall", "flushdb", "swapdb", "migrate", "config|resetstat"
 
 
 class TeamStore:
-    """For one thread. It connects when first used."""
+    """A team's server, for one thread. It connects when first used."""
 
     def __init__(self, url: str) -> None:
         self.address = address_of(url)
@@ -28,7 +28,7 @@ class TeamStore:
         self._may_ask_info = True
 
     def get_many(self, keys: Sequence[bytes]) -> list[bytes | None]:
-        """None for a key that is not there, and no bytes for a value that is too large."""
+        """Returns each value: None if it is not there, and no bytes if it is too large."""
         values: list[bytes | None] = []
         with self._connection.client() as client:
             # A cluster refuses one MGET across slots.
@@ -50,14 +50,14 @@ class TeamStore:
             client.set(LATEST_REPAIR, b'"%s"' % os.urandom(8).hex().encode())
 
     def latest_repair(self) -> bytes | None:
-        """A value that changes whenever a teammate has replaced or removed summaries."""
+        """Returns a value that changes whenever a teammate has replaced or removed summaries."""
         with self._connection.client() as client:
             get = getattr(client, "mget_nonatomic", client.mget)
             value: bytes | None = get([LATEST_REPAIR])[0]
         return value
 
     def lossless_period(self) -> str:
-        """A digest that changes when the server evicts, restarts or is flushed; `` if it will not say."""
+        """Returns a digest that an eviction, a restart or a flush changes; `` if the server will not say."""
         with self._connection.client() as client:
             from redis import ResponseError
 
@@ -77,7 +77,7 @@ class TeamStore:
 
 
 def address_of(url: str) -> str:
-    """A digest of the server and database that a URL names, whichever user it names."""
+    """Returns a digest of the server and database that a URL names, whichever user it names."""
     with suppress(ValueError):  # connecting says what is wrong with it
         parts = urlsplit(url)
         database = parse_qs(parts.query).get("db", ["0"])[0]

@@ -1,4 +1,4 @@
-"""Keeping the stored summaries and a team's server in step, through purchases, repairs and eviction.
+"""Keeps the stored summaries and a team's server in step, through purchases, repairs and eviction.
 
 A copy of the team's summary follows the server. A summary written here yields only to a repair that names
 it, so that damage to the server never destroys the only good one.
@@ -27,15 +27,15 @@ class Fetched:
 
 
 class Sharing:
-    """Every method waits for the server and the disk, so call them on one thread of their own."""
+    """Copies summaries both ways. Every method waits for the server and the disk, so use one thread."""
 
-    def __init__(self, shelf: SummaryStore, store: TeamStore) -> None:
-        self._shelf, self._store = shelf, store
+    def __init__(self, local: SummaryStore, store: TeamStore) -> None:
+        self._local, self._store = local, store
 
     def on_offer(self, keys: Sequence[bytes]) -> dict[bytes, bool]:
-        """For each key that the server has a summary for, whether it is other than one dropped here."""
+        """Tells, for each key that the server has a summary for, whether that was not dropped here."""
         theirs = {key: entry for key, entry in self._server_records(keys).items() if entry.text}
-        mine = self._shelf.records(list(theirs))
+        mine = self._local.records(list(theirs))
         return {key: not mine.get(key, DROPPED).supersedes(entry) for key, entry in theirs.items()}
 
     def fetch(self, keys: Sequence[bytes], *, mirror: bool = False) -> Fetched:
@@ -63,7 +63,7 @@ class Sharing:
                 fetched.kept.add(key)
             return mine
 
-        for key, (old, new) in self._shelf.update(keys, follow).items():
+        for key, (old, new) in self._local.update(keys, follow).items():
             if new.text and not old.text:
                 fetched.arrived[key] = len(new.text)
             elif new.text != old.text:
@@ -78,7 +78,7 @@ class Sharing:
         """
         mine = {
             key: entry
-            for key, entry in self._shelf.records(keys).items()
+            for key, entry in self._local.records(keys).items()
             if (entry.text or (overwrite and entry.replaces))
             and (restore or not (entry.from_team or entry.seen.startswith(self._store.address)))
         }
@@ -96,7 +96,7 @@ class Sharing:
         def note_shared(key: bytes, now: StoredSummary) -> StoredSummary:
             return replace(written[key], seen=self._store.address) if now == mine[key] else now
 
-        self._shelf.update(list(written), note_shared)
+        self._local.update(list(written), note_shared)
         if overwrite and written:
             self._store.announce_repair()
         return {key: bool(theirs.get(key, DROPPED).text) for key in written}

@@ -1,15 +1,6 @@
-"""All that an MCP client is told, and can call."""
+"""Lists all that an MCP client is told, and can call."""
 
 from dataclasses import dataclass, field
-
-from llmcache.features.notes.tools import recall_answer, remember_answer
-from llmcache.features.reading.detail import get_file_detail
-from llmcache.features.reading.file import understand_file
-from llmcache.features.reading.folder_map import understand_package
-from llmcache.features.references.report import find_references
-from llmcache.features.search.results import search_code
-from llmcache.features.summaries.tools import list_summaries, save_summaries, summarize
-from llmcache.server.calls import EngineFunction
 
 # With the always-loaded tools, this is in every request that the model gets. A test bounds their size.
 INSTRUCTIONS = (
@@ -24,53 +15,49 @@ HOOK_TOOL = "hook"
 
 @dataclass(frozen=True)
 class Tool:
-    """Its name and its arguments are its function's. A prompt is described in the same way."""
+    """A tool or a prompt. Its name and its arguments are those of one of the engine's operations."""
 
-    function: EngineFunction
+    name: str
     description: str
     arguments: dict[str, str] = field(default_factory=dict)
     """Descriptions, where a name does not say enough."""
     always_loaded: bool = False
     read_only: bool = True
 
-    @property
-    def name(self) -> str:
-        return self.function.__name__
-
 
 TOOLS = (
     Tool(
-        search_code,
+        "search_code",
         "Ranked files and definitions for a name, question, error message or whole issue. Not a regex.",
         always_loaded=True,
     ),
     Tool(
-        understand_file,
+        "understand_file",
         "What a file is for, and its definitions with line ranges, at a tenth of the cost of reading it.",
         always_loaded=True,
     ),
     Tool(
-        understand_package,
+        "understand_package",
         "What a folder's files are for, most important first. With '.', a map of the repository.",
         always_loaded=True,
     ),
     Tool(
-        get_file_detail,
+        "get_file_detail",
         "Exact source of definitions, with callers. symbol: name or Class.method; several, comma-separated.",
         always_loaded=True,
     ),
     Tool(
-        find_references,
+        "find_references",
         "Uses of a symbol, each with its caller and line: certain ones, then same-name ones. "
         "path: where it is defined.",
         always_loaded=True,
     ),
     Tool(
-        list_summaries,
+        "list_summaries",
         "The cached summaries of a folder or file, with their hits and whether they are current.",
     ),
     Tool(
-        save_summaries,
+        "save_summaries",
         "Store summaries that you wrote of a file that you have read, and that understand_file or the "
         "summarize prompt has named in this session. Refused if the file has changed since.",
         {
@@ -80,7 +67,7 @@ TOOLS = (
         read_only=False,
     ),
     Tool(
-        remember_answer,
+        "remember_answer",
         "Store an answer that took several files to work out, for as long as its sources stay unchanged.",
         {
             "question": "As it would be asked in a new conversation.",
@@ -88,11 +75,11 @@ TOOLS = (
         },
         read_only=False,
     ),
-    Tool(recall_answer, "A remembered answer to this question, if the code that it rests on is unchanged."),
+    Tool("recall_answer", "A remembered answer to this question, if the code that it rests on is unchanged."),
 )
 PROMPTS = (
     Tool(
-        summarize,
+        "summarize",
         "Write the missing summaries, the most important files first. It needs no API key.",
         {"path": "A folder or file; the whole workspace if left out."},
     ),
