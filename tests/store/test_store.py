@@ -61,7 +61,7 @@ def test_a_value_with_a_flipped_bit_is_a_miss(tmp_path):
     file = tmp_path / "data.mdb"
     file.write_bytes(file.read_bytes().replace(b"first", b"fyrst"))
     store = Store(tmp_path, durable=False)
-    assert store.get_many("word", [b"a", b"b"]) == [None, b"second"]
+    assert [store.get("word", key) for key in (b"a", b"b")] == [None, b"second"]
     store.close()
 
 

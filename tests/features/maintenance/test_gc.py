@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from llmcache.features.maintenance.gc import MISSING_SECONDS
 from llmcache.features.maintenance.known_workspaces import USAGE, KnownWorkspaces
+from llmcache.features.maintenance.survey import MISSING_SECONDS
 from llmcache.store.blobs import Store
 from tests.support.model_api import module, save
 from tests.support.programs import require, start_in_namespace
