@@ -10,12 +10,13 @@ from llmcache.answers.contract import Options
 from llmcache.answers.entries import MAX_QUESTION
 
 Message = Mapping[str, Any]
+ChatQuery = tuple[str, Options]
 _encode = msgspec.json.Encoder(enc_hook=repr).encode
 
 
 def chat_query(
     messages: Sequence[Message], settings: object, options: Options, *, semantic: bool
-) -> tuple[str, Options]:
+) -> ChatQuery:
     """The arguments for `Cache.get` and `Cache.set`. Messages have the shape that both providers use.
 
     The question is the user's closing text. All else is in the scope, which is a digest: `settings` may

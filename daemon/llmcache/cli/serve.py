@@ -6,10 +6,13 @@ import logging
 import os
 import socket
 import sys
+from functools import partial
 
 from llmcache.answers import Cache
+from llmcache.answers.http.settings import ServerSettings
 from llmcache.config import load_config
 from llmcache.errors import ConfigError, LlmcacheError
+from llmcache.features.savings.stats import stats_page
 
 TOKEN_VARIABLE = "LLMCACHE_SERVE_TOKEN"
 
@@ -33,20 +36,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     try:
-        from llmcache.answers.http.app import Settings, labelled, serve
+        from llmcache.answers.http.app import labelled, serve
     except ModuleNotFoundError as error:
         advice = "Install llmcache again with its `serve` extra: pip install '.[serve]'"
         raise LlmcacheError(f"`llmcache serve` needs {error.name}. {advice}") from None
-    from llmcache.answers.http.proxy import Policy
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     config = load_config()
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
-    policy = Policy(arguments.semantic, arguments.measure, arguments.ttl, arguments.backend == "lmdb")
     hosts = [arguments.host, socket.gethostname(), *arguments.allow_host]
-    settings = Settings(
-        config, arguments.anthropic_url, arguments.openai_url, arguments.timeout, policy, hosts, token
-    )
+    options = vars(arguments) | {"hosts": hosts, "token": token}
+    settings = ServerSettings._make(options[name] for name in ServerSettings._fields)
     with (
         _listen(arguments.host, arguments.port, token) as listener,
         Cache(config.db_folder / "serve", backend=arguments.backend) as cache,
@@ -59,7 +59,9 @@ def run(arguments: argparse.Namespace) -> None:
             f"Serving on {url}\nThe proxy {mode}. Its matching is {matching.rstrip('.')}.\n"
             f"Point a program at it with\n  ANTHROPIC_BASE_URL={url}\n  OPENAI_BASE_URL={url}/v1"
         )
-        counts = serve(listener, cache, settings, lambda: print(greeting, flush=True))
+        counts = serve(
+            listener, cache, settings, partial(stats_page, config), lambda: print(greeting, flush=True)
+        )
     print(", ".join(f"{name}: {count}" for name, count in labelled(counts).items()), file=sys.stderr)
 
 

@@ -11,7 +11,7 @@ from langchain_core.outputs import ChatGeneration, Generation
 from pydantic_core import PydanticSerializationError, to_json
 
 from llmcache.answers import Cache
-from llmcache.answers.chat import chat_query
+from llmcache.answers.chat import ChatQuery, chat_query
 from llmcache.answers.contract import Options
 
 
@@ -37,7 +37,7 @@ class LangChainCache(BaseCache):
         """Removes this tenant's answers, or all of them if it has no tenant."""
         self._cache.clear(tenant_id=self._options.get("tenant_id"))
 
-    def _query(self, prompt: str, llm_string: str) -> tuple[str, Options]:
+    def _query(self, prompt: str, llm_string: str) -> ChatQuery:
         """A chat model's prompt is its messages as JSON, and any other model's is plain text."""
         try:
             messages = [_message(item["kwargs"]) for item in json.loads(prompt)]

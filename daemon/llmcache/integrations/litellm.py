@@ -11,7 +11,7 @@ from litellm.types.utils import is_litellm_owned_kwarg
 from pydantic_core import to_jsonable_python
 
 from llmcache.answers import Cache
-from llmcache.answers.chat import chat_query
+from llmcache.answers.chat import ChatQuery, chat_query
 from llmcache.answers.contract import Options
 from llmcache.answers.entries import digest
 
@@ -50,9 +50,9 @@ class _Backend(BaseCache):
     def __init__(self, cache: Cache) -> None:
         super().__init__()
         self._cache = cache
-        self._queries: OrderedDict[str, tuple[str, Options]] = OrderedDict()
+        self._queries: OrderedDict[str, ChatQuery] = OrderedDict()
 
-    def key_for(self, query: tuple[str, Options]) -> str:
+    def key_for(self, query: ChatQuery) -> str:
         key = digest(query)
         self._queries[key] = query
         self._queries.move_to_end(key)

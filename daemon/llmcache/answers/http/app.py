@@ -4,9 +4,8 @@ import asyncio
 import logging
 import signal
 import socket
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import aclosing
-from typing import NamedTuple
 
 import uvicorn
 import uvloop
@@ -20,9 +19,9 @@ from llmcache.answers import Cache
 from llmcache.answers.http.api import api_routes
 from llmcache.answers.http.failures import Failure
 from llmcache.answers.http.guard import Guard
-from llmcache.answers.http.proxy import Policy, Proxy
+from llmcache.answers.http.proxy import Proxy
+from llmcache.answers.http.settings import ServerSettings
 from llmcache.answers.http.upstream import Upstream
-from llmcache.config import Config
 from llmcache.errors import LlmcacheError
 
 # Longer than clients keep an idle connection, so that none sends on one that is being closed.
@@ -34,29 +33,26 @@ PAGE_HEADERS = {
     "cache-control": "no-store",
 }
 
-
-class Settings(NamedTuple):
-    config: Config
-    anthropic_url: str
-    openai_url: str
-    timeout: float
-    policy: Policy
-    hosts: Sequence[str]
-    token: str | None
+# Turns tables, by their titles, into the HTML of the stats page.
+PageRenderer = Callable[[Mapping[str, Mapping[str, object]]], str]
 
 
 def serve(
-    listener: socket.socket, cache: Cache, settings: Settings, announce: Callable[[], None]
+    listener: socket.socket,
+    cache: Cache,
+    settings: ServerSettings,
+    render_page: PageRenderer,
+    announce: Callable[[], None],
 ) -> Mapping[str, int]:
-    """Runs until SIGINT or SIGTERM, and returns the proxy's counts."""
+    """Serves until SIGINT or SIGTERM, and returns the proxy's counts."""
 
     async def run() -> Mapping[str, int]:
         async with (
             aclosing(Upstream(settings.anthropic_url, anthropic=True, timeout=settings.timeout)) as anthropic,
             aclosing(Upstream(settings.openai_url, anthropic=False, timeout=settings.timeout)) as openai,
         ):
-            proxy = Proxy(cache, anthropic, openai, settings.policy)
-            application = _application(settings.config, cache, proxy)
+            proxy = Proxy(cache, anthropic, openai, settings)
+            application = _application(cache, proxy, render_page)
             server = _server(Guard(application, hosts=settings.hosts, token=settings.token))
             # uvicorn raises the signal again once it has stopped, which would skip the closing here.
             for number in (signal.SIGINT, signal.SIGTERM):
@@ -97,11 +93,8 @@ def _is_news(record: logging.LogRecord) -> bool:
     return not cancelled and "without completing" not in str(record.msg)
 
 
-def _application(config: Config, cache: Cache, proxy: Proxy) -> Starlette:
+def _application(cache: Cache, proxy: Proxy, render_page: PageRenderer) -> Starlette:
     def page(_: Request) -> Response:
-        # The engine is large, and only this page needs it.
-        from llmcache.features.savings.stats import stats_page
-
         stats = cache.stats()
         answers = {
             "answers": f"{stats.entries:,}",
@@ -111,7 +104,7 @@ def _application(config: Config, cache: Cache, proxy: Proxy) -> Starlette:
             "matching": stats.matching,
         }
         tables = {"Proxy, in this run": labelled(proxy.counts), "Answer cache, with the proxy's": answers}
-        return HTMLResponse(stats_page(config, tables), headers=PAGE_HEADERS)
+        return HTMLResponse(render_page(tables), headers=PAGE_HEADERS)
 
     routes = [
         Route("/v1/{rest:path}", proxy),

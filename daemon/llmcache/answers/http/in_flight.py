@@ -62,8 +62,6 @@ class Flight:
                     self._record(part)
                     for queue in self._followers:
                         queue.put_nowait(part)
-            # The followers send the last bytes on before the time is spent to check them.
-            await asyncio.sleep(0)
             ending = None
             reply = self.whole_reply()
         except Failure as failure:

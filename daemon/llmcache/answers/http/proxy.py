@@ -1,25 +1,23 @@
 """The caching proxy: a stored reply, else a call in flight, else a new call. Other routes pass through."""
 
 import asyncio
-import hashlib
 import re
 import time
 from collections.abc import AsyncIterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
-from cachetools import LRUCache
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from llmcache.answers import Cache
-from llmcache.answers.chat import chat_query
+from llmcache.answers.chat import ChatQuery, chat_query
 from llmcache.answers.contract import Options
-from llmcache.answers.entries import MAX_QUESTION
 from llmcache.answers.http.failures import read_body
 from llmcache.answers.http.in_flight import Flight
 from llmcache.answers.http.replies import Reply
+from llmcache.answers.http.settings import ServerSettings
 from llmcache.answers.http.upstream import Parts, Upstream, relay
 
 # In every scope, so that a release never meets a reply stored in another form.
@@ -35,29 +33,17 @@ OUTSIDE_THE_SCOPE = re.compile(
 )
 # With these the provider keeps or changes something on its side, or reads the live world.
 STATEFUL_FIELDS = ("audio", "container", "mcp_servers", "store", "thread", "web_search_options")
-# Parsing is a third of the time of a long request's hit, so the result is remembered, in a few megabytes.
-PARSED_REQUESTS = 4096
-
-Query = tuple[str, Options]
-
-
-class Policy(NamedTuple):
-    semantic: bool
-    measure: bool
-    ttl_seconds: float
-    store_is_local: bool
 
 
 class Proxy:
-    def __init__(self, cache: Cache, anthropic: Upstream, openai: Upstream, policy: Policy) -> None:
+    def __init__(self, cache: Cache, anthropic: Upstream, openai: Upstream, settings: ServerSettings) -> None:
         self._cache = cache
         self._anthropic = anthropic
         self._openai = openai
-        self._policy = policy
-        self._parsed: LRUCache[bytes, Query] = LRUCache(PARSED_REQUESTS)
+        self._settings = settings
         self._flights: dict[str, Flight] = {}
-        self._storing: dict[asyncio.Task[None], Query] = {}
-        outcomes = ("would_hit",) if policy.measure else ("hit", "shared")
+        self._storing: dict[asyncio.Task[None], ChatQuery] = {}
+        outcomes = ("would_hit",) if settings.measure else ("hit", "shared")
         tokens = "input_tokens_repeated", "output_tokens_repeated"
         self.counts = dict.fromkeys((*outcomes, "miss", "bypass", *tokens), 0)
         """Requests by outcome, and the tokens of the replies that were, or would have been, repeated."""
@@ -81,7 +67,7 @@ class Proxy:
         if reply:
             self.counts["input_tokens_repeated"] += reply.input_tokens
             self.counts["output_tokens_repeated"] += reply.output_tokens
-        if self._policy.measure and (reply or (fresh_within and key in self._flights)):
+        if self._settings.measure and (reply or (fresh_within and key in self._flights)):
             return await self._relay("would_hit", upstream.call(scope, body, plain=False), receive, send)
         if reply:
             return await self._replay(reply, match, send)
@@ -107,38 +93,36 @@ class Proxy:
         is_anthropic = marked or "sk-ant-" in request.headers.get("authorization", "")
         return self._anthropic if is_anthropic else self._openai
 
-    def _query(self, request: Request, body: bytes, upstream: Upstream) -> Query | None:
+    def _query(self, request: Request, body: bytes, upstream: Upstream) -> ChatQuery | None:
+        """Returns what to look up, or None to bypass. The provider explains a malformed request."""
         headers = [header for header in request.headers.raw if not OUTSIDE_THE_SCOPE.fullmatch(header[0])]
+        envelope = FORMAT, self._settings.measure, upstream.url(request.scope), sorted(headers)
         options = Options(
             tenant_id=_text(request, "x-llmcache-tenant-id"),
             user_id=_text(request, "x-llmcache-user-id"),
             session_id=_text(request, "x-llmcache-session-id") or None,
         )
-        envelope = FORMAT, self._policy.measure, upstream.url(request.scope), sorted(headers)
-        fingerprint = hashlib.sha256(repr((envelope, options)).encode() + body).digest()
-        if query := self._parsed.get(fingerprint):
-            return query
-        query = _parse(body, envelope, options, semantic=self._policy.semantic)
-        if query and len(query[0]) <= MAX_QUESTION:
-            self._parsed[fingerprint] = query
-        return query
+        try:
+            fields = {"stream": False} | msgspec.json.decode(body, type=dict[str, Any])
+            messages = msgspec.convert(fields.pop("messages", None), list[dict[str, Any]])
+            if any(fields.get(name) not in (None, False, []) for name in STATEFUL_FIELDS):
+                return None
+            scope = [envelope, sorted(fields.items())]
+            return chat_query(messages, scope, options, semantic=self._settings.semantic)
+        except (ValueError, RecursionError):
+            return None
 
-    async def _find(self, query: Query, key: str) -> tuple[Reply | None, str]:
-        question, options = query
+    async def _find(self, query: ChatQuery, key: str) -> tuple[Reply | None, str]:
         # A reply that has arrived is good before it reaches the store.
         if key in self._flights:
             return self._flights[key].whole_reply(), "exact"
         if earlier := [task for task, other in self._storing.items() if _waits_for(query, other)]:
             await asyncio.wait(earlier)
-        if self._policy.store_is_local and options["exact"] and options["session_id"] is None:
-            # One read of mapped memory, which is quicker than handing it to a thread.
-            found = self._cache.lookup(question, **options)
-        else:
-            found = await asyncio.to_thread(self._cache.lookup, question, **options)
+        found = await asyncio.to_thread(self._cache.lookup, query[0], **query[1])
         reply = Reply.decode(found.response) if found.response else None
         return reply, "exact" if found.reason == "exact" else "semantic"
 
-    def _start(self, query: Query, key: str, upstream: Upstream, parts: Parts) -> Flight:
+    def _start(self, query: ChatQuery, key: str, upstream: Upstream, parts: Parts) -> Flight:
         def close_to_others() -> None:
             if self._flights.get(key) is flight:
                 del self._flights[key]
@@ -156,14 +140,13 @@ class Proxy:
         self._flights[key] = flight
         return flight
 
-    async def _store(self, query: Query, reply: Reply, earlier: list[asyncio.Task[None]]) -> None:
+    async def _store(self, query: ChatQuery, reply: Reply, earlier: list[asyncio.Task[None]]) -> None:
         # Or the reply that `no-cache` was to replace could be written last.
         await asyncio.gather(*earlier, return_exceptions=True)
-        await asyncio.to_thread(self._write, query, reply)
-
-    def _write(self, query: Query, reply: Reply) -> None:
-        encoded = reply.encode(with_body=not self._policy.measure)
-        self._cache.set(query[0], encoded, ttl_seconds=self._policy.ttl_seconds, **query[1])
+        encoded = reply.encode(with_body=not self._settings.measure)
+        await asyncio.to_thread(
+            self._cache.set, query[0], encoded, ttl_seconds=self._settings.ttl, **query[1]
+        )
 
     async def _replay(self, reply: Reply, match: str, send: Send) -> None:
         self.counts["hit"] += 1
@@ -181,18 +164,6 @@ class Proxy:
     async def _relay(self, outcome: str, parts: Parts, receive: Receive, send: Send) -> None:
         self.counts[outcome] += 1
         await relay(parts, [(b"x-llmcache-cache", outcome.replace("_", "-").encode())], receive, send)
-
-
-def _parse(body: bytes, envelope: object, options: Options, *, semantic: bool) -> Query | None:
-    """None for a request that is not cached. The provider says what is wrong with a malformed one."""
-    try:
-        fields = {"stream": False} | msgspec.json.decode(body, type=dict[str, Any])
-        messages = msgspec.convert(fields.pop("messages", None), list[dict[str, Any]])
-        if any(fields.get(name) not in (None, False, []) for name in STATEFUL_FIELDS):
-            return None
-        return chat_query(messages, [envelope, sorted(fields.items())], options, semantic=semantic)
-    except (ValueError, RecursionError):
-        return None
 
 
 async def _pass_through(request: Request, upstream: Upstream, send: Send) -> None:
@@ -216,7 +187,7 @@ async def _pass_through(request: Request, upstream: Upstream, send: Send) -> Non
     await relay(parts, [(b"x-llmcache-cache", b"bypass")], receive_after_upload, send)
 
 
-def _waits_for(query: Query, being_stored: Query) -> bool:
+def _waits_for(query: ChatQuery, being_stored: ChatQuery) -> bool:
     """A follow-up must find the turn before it, and a repeat or a rewording the reply just given."""
     one, other = query[1], being_stored[1]
     same_session = one["session_id"] is not None and one["session_id"] == other["session_id"]
