@@ -3,8 +3,9 @@
 import hashlib
 import json
 import struct
-import zlib
 from typing import Any, NamedTuple
+
+from llmcache.store.checksums import checksum
 
 FORMAT = 1
 ANSWERS = "answers"
@@ -49,16 +50,16 @@ def user_prefix(tenant_id: str | None, user_id: str | None) -> str:
 
 def seal(key: str, fields: Any, vectors: bytes = b"") -> bytes:
     body = vectors + json.dumps(fields).encode()
-    return _HEADER.pack(FORMAT, zlib.crc32(body, zlib.crc32(key.encode())), len(vectors)) + body
+    return _HEADER.pack(FORMAT, checksum(key.encode(), body), len(vectors)) + body
 
 
 def unseal(key: str, value: bytes | None) -> tuple[bytes, bytes] | None:
     """The JSON and the vectors. A value that is damaged, another key's, or of a later format is absent."""
     if value is None or len(value) < _HEADER.size:
         return None
-    version, checksum, length = _HEADER.unpack_from(value)
+    version, expected, length = _HEADER.unpack_from(value)
     body = value[_HEADER.size :]
-    if version != FORMAT or checksum != zlib.crc32(body, zlib.crc32(key.encode())):
+    if version != FORMAT or expected != checksum(key.encode(), body):
         return None
     return body[length:], body[:length]
 
