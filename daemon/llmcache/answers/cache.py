@@ -1,5 +1,6 @@
 """The public classes."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import Any, ParamSpec, Self, TypeVar, Unpack
 
 from llmcache.answers.backends.storage import Limits, Storage, open_storage
 from llmcache.answers.contract import (
-    Answers,
     CallResult,
     Embedder,
     GetResult,
@@ -46,13 +46,12 @@ class Cache:
         if min(max_entries, max_bytes) < 1:
             raise ValueError("max_entries and max_bytes must be 1 or more.")
         self._defaults = Options(threshold=threshold, context_window=context_window, exact=not semantic)
-        self._query("", {})
+        self._query("", {})  # a wrong default raises here
         self._ttl_seconds = _checked_lifetime(ttl_seconds)
-        self._answers: Answers
         if isinstance(backend, str) and backend.startswith(("http://", "https://")):
             from llmcache.answers.remote import RemoteAnswers
 
-            self._answers = RemoteAnswers(backend, token=token)
+            self._answers: RemoteAnswers | LocalAnswers = RemoteAnswers(backend, token=token)
         else:
             storage = open_storage(backend, Path(db_path)) if isinstance(backend, str) else backend
             self._answers = LocalAnswers(storage, Limits(max_entries, max_bytes), embedder, semantic=semantic)
@@ -169,8 +168,6 @@ class AsyncCache:
 
 
 def _on_thread(function: Callable[Parameters, Result]) -> Callable[Parameters, Awaitable[Result]]:
-    import asyncio  # 30 ms that a program without a loop should not pay.
-
     async def run(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
         return await asyncio.to_thread(function, *arguments, **keywords)
 

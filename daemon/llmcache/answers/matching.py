@@ -1,6 +1,5 @@
 """Finds the stored questions that ask the same: nearest neighbours in one scope, then verification."""
 
-import functools
 import threading
 from collections.abc import Iterator
 from itertools import islice
@@ -72,7 +71,7 @@ class Matcher:
                 misses.append(Lookup("below_threshold", f"The nearest is below {threshold}.", None, *facts))
                 break
             hit = key, Lookup("similar", "It asks the same in other words.", entry.response, *facts)
-            pairs = zip(map(_essence, entry.questions), map(_essence, questions), strict=True)
+            pairs = zip(map(essence, entry.questions), map(essence, questions), strict=True)
             doubts = tuple(
                 (*pair, verdict) for pair in pairs if (verdict := compare(*pair, self._is_word)).difference
             )
@@ -123,7 +122,7 @@ class Matcher:
             return None
         if not (embedder := self._custom or default_embedder.get()):
             return None
-        vectors = [unit_vector(embedder, _essence(question)) for question in questions]
+        vectors = [unit_vector(embedder, essence(question)) for question in questions]
         return None if any(vector is None for vector in vectors) else np.array(vectors, np.float32)
 
     def _mark(self, vectors: Array) -> bytes:
@@ -179,6 +178,3 @@ class _Index:
             rows = order[start : start + CANDIDATES]
             # Half-precision vectors are good to three places.
             yield {self._keys[row]: round(float(scores[row]), 3) for row in rows}
-
-
-_essence = functools.lru_cache(4096)(essence)

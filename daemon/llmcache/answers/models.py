@@ -39,10 +39,7 @@ class MiniLM:
             _fetch(EMBEDDING, "onnx/model_quantized.onnx"), options, providers=["CPUExecutionProvider"]
         )
         # A miss is followed by a `set` of the same text, and a conversation repeats its earlier questions.
-        self._remembered = functools.lru_cache(1024)(self._embed)
-
-    def embed(self, text: str) -> Array | None:
-        return self._remembered(text)
+        self.embed = functools.lru_cache(1024)(self._embed)
 
     def _embed(self, text: str) -> Array | None:
         tokens = self._tokenizer.encode(re.sub(r"\b[a-z]{5,12}\b", self._likeliest_word, text)).ids
@@ -94,15 +91,14 @@ class Entailment:
         state += self._weights["embeddings.token_type_embeddings.weight"][0]
         state = self._normalised("embeddings.LayerNorm", state)
         for layer in range(6):
-            # Of the last layer, only the first token is read.
-            state = self._layer(f"encoder.layer.{layer}", state[:, :1] if layer == 5 else state, state)
+            state = self._layer(f"encoder.layer.{layer}", state)
         hidden = np.tanh(self._dense("classifier.dense", state[:, 0]))
         return _softmax(self._dense("classifier.out_proj", hidden))
 
-    def _layer(self, name: str, state: Array, context: Array) -> Array:
+    def _layer(self, name: str, state: Array) -> Array:
         query, key, value = (
-            self._dense(f"{name}.attention.self.{part}", rows).reshape(2, -1, 12, 64).swapaxes(1, 2)
-            for part, rows in (("query", state), ("key", context), ("value", context))
+            self._dense(f"{name}.attention.self.{part}", state).reshape(2, -1, 12, 64).swapaxes(1, 2)
+            for part in ("query", "key", "value")
         )
         attended = (_softmax(query @ key.swapaxes(2, 3) / 8) @ value).swapaxes(1, 2).reshape(state.shape)
         state = state + self._dense(f"{name}.attention.output.dense", attended)

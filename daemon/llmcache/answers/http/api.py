@@ -16,9 +16,6 @@ from llmcache.answers import Cache, Lookup, SetResult, Stats
 from llmcache.answers.contract import Query
 from llmcache.answers.http.failures import Failure, read_body
 
-Settle = Callable[[], Awaitable[None]]
-"""Waits for the proxy's writes, so that a deletion covers every reply that came before it."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Answer(Query):
@@ -79,12 +76,12 @@ OPERATIONS = (
 )
 
 
-def api_routes(cache: Cache, settle: Settle) -> list[Route]:
+def api_routes(cache: Cache, settle: Callable[[], Awaitable[None]]) -> list[Route]:
     description = Route("/openapi.json", _json(_openapi()), methods=["GET"])
     return [description, *(_route(cache, settle, operation) for operation in OPERATIONS)]
 
 
-def _route(cache: Cache, settle: Settle, operation: Operation) -> Route:
+def _route(cache: Cache, settle: Callable[[], Awaitable[None]], operation: Operation) -> Route:
     def perform(body: bytes) -> Response:
         try:
             result = operation.method(cache, **(_arguments(body, operation.takes) if operation.takes else {}))
@@ -93,6 +90,7 @@ def _route(cache: Cache, settle: Settle, operation: Operation) -> Route:
         return _json(asdict(Deleted(int(result or 0)) if operation.returns is Deleted else result))
 
     async def endpoint(request: Request) -> Response:
+        # A deletion or a count must cover every reply that the proxy gave before it.
         if operation.returns in (Deleted, Stats):
             await settle()
         return await run_in_threadpool(perform, await read_body(request))
