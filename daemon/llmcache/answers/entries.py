@@ -16,7 +16,7 @@ MAX_QUESTION = 1000
 _HEADER = struct.Struct(">BII")
 
 
-class Entry(NamedTuple):
+class AnswerEntry(NamedTuple):
     questions: list[str]
     """The earlier questions that it depends on, then its own. None are kept for an `exact` entry."""
     response: str
@@ -48,12 +48,12 @@ def user_prefix(tenant_id: str | None, user_id: str | None) -> str:
     return tenant_prefix(tenant_id) + digest(user_id)[:16]
 
 
-def seal(key: str, fields: Any, vectors: bytes = b"") -> bytes:
+def pack(key: str, fields: Any, vectors: bytes = b"") -> bytes:
     body = vectors + json.dumps(fields).encode()
     return _HEADER.pack(FORMAT, checksum(key.encode(), body), len(vectors)) + body
 
 
-def unseal(key: str, value: bytes | None) -> tuple[bytes, bytes] | None:
+def unpack(key: str, value: bytes | None) -> tuple[bytes, bytes] | None:
     """The JSON and the vectors. A value that is damaged, another key's, or of a later format is absent."""
     if value is None or len(value) < _HEADER.size:
         return None
@@ -64,6 +64,6 @@ def unseal(key: str, value: bytes | None) -> tuple[bytes, bytes] | None:
     return body[length:], body[:length]
 
 
-def read_entry(key: str, value: bytes | None) -> Entry | None:
-    parts = unseal(key, value)
-    return Entry(*json.loads(parts[0])) if parts else None
+def read_entry(key: str, value: bytes | None) -> AnswerEntry | None:
+    parts = unpack(key, value)
+    return AnswerEntry(*json.loads(parts[0])) if parts else None

@@ -19,7 +19,7 @@ class Reliance(Enum):
     """Meaningless alone: "How do I fix it?"."""
 
 
-class Turn(NamedTuple):
+class AskedQuestion(NamedTuple):
     question: str
     stands_alone: bool
     answered: bool
@@ -65,7 +65,7 @@ def _reliance(text: str) -> Reliance:
     return Reliance.NONE
 
 
-def earlier_turns(turns: list[Turn], question: str) -> list[Turn]:
+def earlier_turns(turns: list[AskedQuestion], question: str) -> list[AskedQuestion]:
     """A `set` after its `get`, or a question asked again, is one turn. "More" said twice is two."""
     if not turns or turns[-1].question != question:
         return turns
@@ -73,7 +73,7 @@ def earlier_turns(turns: list[Turn], question: str) -> list[Turn]:
     return turns if turns[-1].answered and continues else turns[:-1]
 
 
-def context_of(question: str, turns: list[Turn], window: int) -> list[str] | None:
+def context_of(question: str, turns: list[AskedQuestion], window: int) -> list[str] | None:
     """The earlier questions that must match too. None for a follow-up with nothing to tie it to."""
     relies = reliance(question)
     if relies is Reliance.NONE or (relies is Reliance.POSSIBLE and not turns):

@@ -64,7 +64,7 @@ def unit_vector(embedder: Embedder, text: str) -> Array | None:
     return vector / length if 0 < length < np.inf else None
 
 
-class _Shared(Generic[Model]):
+class _LazyModel(Generic[Model]):
     """A model that a process loads once. If it cannot, the cache says so and carries on without."""
 
     def __init__(self, load: Callable[[], Model], without: str) -> None:
@@ -98,5 +98,5 @@ def _load_embedder() -> MiniLM:
     return model
 
 
-default_embedder = _Shared(_load_embedder, "Questions are matched exactly only")
-entailment = _Shared(Entailment, "Only close rewordings are matched")
+default_embedder = _LazyModel(_load_embedder, "Questions are matched exactly only")
+entailment = _LazyModel(Entailment, "Only close rewordings are matched")

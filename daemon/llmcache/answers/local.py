@@ -16,16 +16,16 @@ from llmcache.answers.contract import Embedder, Lookup, Query, SetResult, Stats
 from llmcache.answers.entries import (
     ANSWERS,
     CONVERSATIONS,
-    Entry,
+    AnswerEntry,
     digest,
+    pack,
     read_entry,
-    seal,
     shortened,
     tenant_prefix,
-    unseal,
+    unpack,
     user_prefix,
 )
-from llmcache.answers.follow_ups import MAX_TURNS, Turn, context_of, earlier_turns
+from llmcache.answers.follow_ups import MAX_TURNS, AskedQuestion, context_of, earlier_turns
 from llmcache.errors import StoreError
 
 if TYPE_CHECKING:
@@ -45,14 +45,14 @@ _NO_EXTRA = (
 )
 _NO_CONTEXT = "This is a follow-up, and there is no conversation to tie it to. Pass a session_id."
 # Normalising takes time quadratic in such a run, which no language has.
-_PILE_OF_ACCENTS = re.compile(r"(?<![^\w\0-\x7f])[^\w\0-\x7f]{1000}")
+_RUN_OF_ACCENTS = re.compile(r"(?<![^\w\0-\x7f])[^\w\0-\x7f]{1000}")
 log = logging.getLogger("llmcache.answers")
 
 
-class _Place(NamedTuple):
+class _Location(NamedTuple):
     """Where a query's answer is, or would be."""
 
-    earlier: list[Turn]
+    earlier: list[AskedQuestion]
     question: str
     context: list[str] | None
     """None for a follow-up to nothing."""
@@ -75,10 +75,10 @@ class LocalAnswers:
 
     def lookup(self, query: Query, *, peek: bool) -> Lookup:
         try:
-            place = self._place(query)
-            key, found = self._search(query, place)
+            where = self._locate(query)
+            key, found = self._search(query, where)
             if not peek:
-                self._record_turn(query, place, answered=found.hit)
+                self._record_turn(query, where, answered=found.hit)
                 if found.hit:
                     self._record_use(key)
         except StoreError as error:
@@ -90,28 +90,28 @@ class LocalAnswers:
 
     def store(self, query: Query, response: str, ttl_seconds: float | None) -> SetResult:
         try:
-            place = self._place(query)
-            self._record_turn(query, place, answered=True)
-            if not place.question or not response:
+            where = self._locate(query)
+            self._record_turn(query, where, answered=True)
+            if not where.question or not response:
                 return SetResult(False, "empty")
-            if place.context is None:
+            if where.context is None:
                 return SetResult(False, "context_dependent")
             if len(response) > MAX_RESPONSE:
                 return SetResult(False, "too_large")
-            questions = [] if query.exact else [*place.context, place.question]
+            questions = [] if query.exact else [*where.context, where.question]
             vectors = self._matcher.vectors(questions) if questions and self._matcher else b""
-            value = seal(place.key, Entry(questions, response), vectors)
+            value = pack(where.key, AnswerEntry(questions, response), vectors)
             if len(value) > self._limits.size_bytes:
                 return SetResult(False, "too_large")
             self._write_use()
-            self._storage.put(ANSWERS, place.key, value, ttl_seconds, self._limits)
+            self._storage.put(ANSWERS, where.key, value, ttl_seconds, self._limits)
         except StoreError as error:
             self._reported(error)
             return SetResult(False, "store_unavailable")
         return SetResult(True)
 
     def delete(self, query: Query) -> bool:
-        key, found = self._search(query, self._place(query))
+        key, found = self._search(query, self._locate(query))
         return found.hit and bool(self._storage.delete(ANSWERS, key))
 
     def delete_user(self, user_id: str, tenant_id: str | None) -> int:
@@ -150,9 +150,9 @@ class LocalAnswers:
 
         return Matcher(self._storage, self._embedder)
 
-    def _place(self, query: Query) -> _Place:
+    def _locate(self, query: Query) -> _Location:
         question = query.question if query.exact else query.question.strip()
-        if not query.exact and not _PILE_OF_ACCENTS.search(question):
+        if not query.exact and not _RUN_OF_ACCENTS.search(question):
             question = unicodedata.normalize("NFC", question)
         question = shortened(question)
         earlier = earlier_turns(self._turns(query), question)
@@ -161,40 +161,42 @@ class LocalAnswers:
         # Entries are compared only within a group: the same owner, scope and depth of context.
         group = digest(query.tenant_id, query.user_id, query.scope, len(context or ()))
         key = f"{user_prefix(query.tenant_id, query.user_id)}{group}/{digest(*context or (), question)}"
-        return _Place(earlier, question, context, key)
+        return _Location(earlier, question, context, key)
 
-    def _search(self, query: Query, place: _Place) -> tuple[str, Lookup]:
+    def _search(self, query: Query, where: _Location) -> tuple[str, Lookup]:
         """The key of a hit, and the hit or miss."""
-        if not place.question:
+        if not where.question:
             return "", Lookup("empty", "The question is empty.")
-        if place.context is None:
+        if where.context is None:
             return "", Lookup("context_dependent", _NO_CONTEXT)
-        if entry := read_entry(place.key, self._storage.get(ANSWERS, [place.key])[0]):
-            facts = entry.response, 1.0, len(place.context), query.question
-            return place.key, Lookup("exact", "This very question is stored.", *facts)
+        if entry := read_entry(where.key, self._storage.get(ANSWERS, [where.key])[0]):
+            facts = entry.response, 1.0, len(where.context), query.question
+            return where.key, Lookup("exact", "This very question is stored.", *facts)
         if query.exact:
             return "", Lookup("not_found", "This very question is not stored.")
         if not self._matcher:
             return "", Lookup("exact_only", _NO_EXTRA)
         threshold = THRESHOLD if query.threshold is None else query.threshold
-        return self._matcher.search(place.key.partition("/")[0], [*place.context, place.question], threshold)
+        return self._matcher.search(where.key.partition("/")[0], [*where.context, where.question], threshold)
 
-    def _turns(self, query: Query) -> list[Turn]:
+    def _turns(self, query: Query) -> list[AskedQuestion]:
         if query.session_id is None:
             return []
         key = _session_key(query)
         value = self._storage.get(CONVERSATIONS, [key])[0]
-        if parts := unseal(key, value):
-            return [Turn(*fields) for fields in json.loads(parts[0])]
+        if parts := unpack(key, value):
+            return [AskedQuestion(*fields) for fields in json.loads(parts[0])]
         # A damaged conversation is not a new one: something was said before.
-        return [] if value is None else [Turn("", False, True)]
+        return [] if value is None else [AskedQuestion("", False, True)]
 
-    def _record_turn(self, query: Query, place: _Place, *, answered: bool) -> None:
+    def _record_turn(self, query: Query, where: _Location, *, answered: bool) -> None:
         """A miss counts too, since it changes the subject whether or not its answer is stored."""
-        if query.session_id is not None and place.question:
+        if query.session_id is not None and where.question:
             key = _session_key(query)
-            turns = [*place.earlier, Turn(place.question, place.context == [], answered)][-MAX_TURNS:]
-            self._storage.put(CONVERSATIONS, key, seal(key, turns), CONVERSATION_SECONDS, Limits())
+            turns = [*where.earlier, AskedQuestion(where.question, where.context == [], answered)][
+                -MAX_TURNS:
+            ]
+            self._storage.put(CONVERSATIONS, key, pack(key, turns), CONVERSATION_SECONDS, Limits())
 
     def _record_use(self, key: str) -> None:
         with self._lock:

@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 from llmcache.answers.backends.storage import Storage
 from llmcache.answers.contract import Embedder, Lookup
-from llmcache.answers.entries import ANSWERS, MAX_QUESTION, Entry, digest, read_entry, unseal
+from llmcache.answers.entries import ANSWERS, MAX_QUESTION, AnswerEntry, digest, read_entry, unpack
 from llmcache.answers.follow_ups import essence
 from llmcache.answers.judgement import default_embedder, is_plausible, is_same, unit_vector
 from llmcache.answers.models import Array, MiniLM
@@ -51,17 +51,17 @@ class Matcher:
             index = self._indexes.get(group) or self._indexes.setdefault(group, _Index())
         with index.lock:
             self._read_changes(group, index)
-            if not index.rows and not index.unread and not index.foreign:
+            if not index.rows and not index.to_read and not index.to_embed:
                 return "", _NOTHING
         if (vectors := self._vectors(questions)) is None:
             return "", Lookup("exact_only", self.problem) if self.problem else _UNREADABLE
         with index.lock:
             self._read_vectors(index, vectors)
-            nearest = list(islice(self._living(index, vectors), CANDIDATES))
+            nearest = list(islice(self._nearest(index, vectors), CANDIDATES))
         return self._verified(questions, nearest, threshold)
 
     def _verified(
-        self, questions: list[str], nearest: list[tuple[str, float, Entry]], threshold: float
+        self, questions: list[str], nearest: list[tuple[str, float, AnswerEntry]], threshold: float
     ) -> tuple[str, Lookup]:
         misses = []
         unsure: dict[tuple[tuple[str, str, Verdict], ...], tuple[str, Lookup]] = {}
@@ -87,27 +87,27 @@ class Matcher:
         return "", misses[0] if misses else _NOTHING
 
     def _read_changes(self, group: str, index: "_Index") -> None:
-        if index.is_bloated():
+        if index.has_doubled():
             index.reset()
         keys, index.cursor = self._storage.added(ANSWERS, group, index.cursor)
-        index.unread.update((key, None) for key in keys if key not in index.rows)
+        index.to_read.update((key, None) for key in keys if key not in index.rows)
 
     def _read_vectors(self, index: "_Index", like: Array) -> None:
         mark = self._mark(like)
-        while keys := list(islice(index.unread, 500)):
+        while keys := list(islice(index.to_read, 500)):
             for key, value in zip(keys, self._storage.get(ANSWERS, keys), strict=True):
-                del index.unread[key]
-                vectors = parts[1] if (parts := unseal(key, value)) else b""
+                del index.to_read[key]
+                vectors = parts[1] if (parts := unpack(key, value)) else b""
                 if vectors.startswith(mark):
                     index.add(key, np.frombuffer(vectors, "<f2", offset=len(mark)).reshape(like.shape))
                 elif (entry := read_entry(key, value)) and entry.questions:
-                    index.foreign[key] = entry.questions
-        for _ in range(min(CATCH_UP, len(index.foreign))):
-            key, questions = index.foreign.popitem()
+                    index.to_embed[key] = entry.questions
+        for _ in range(min(CATCH_UP, len(index.to_embed))):
+            key, questions = index.to_embed.popitem()
             if (fresh := self._vectors(questions)) is not None:
                 index.add(key, fresh)
 
-    def _living(self, index: "_Index", vectors: Array) -> Iterator[tuple[str, float, Entry]]:
+    def _nearest(self, index: "_Index", vectors: Array) -> Iterator[tuple[str, float, AnswerEntry]]:
         """The nearest entries, read afresh, because any process may have changed or deleted them."""
         for batch in index.nearest(vectors):
             for key, value in zip(batch, self._storage.get(ANSWERS, list(batch)), strict=True):
@@ -143,13 +143,13 @@ class _Index:
     def reset(self) -> None:
         self.cursor = 0
         self.rows: dict[str, int] = {}
-        self.unread: dict[str, None] = {}
-        self.foreign: dict[str, list[str]] = {}
+        self.to_read: dict[str, None] = {}
+        self.to_embed: dict[str, list[str]] = {}
         self._keys: list[str] = []
         self._matrix: Array = np.empty(0, np.float32)
         self._first_size = 0
 
-    def is_bloated(self) -> bool:
+    def has_doubled(self) -> bool:
         """Rows of expired entries linger until a search meets them, so each doubling starts afresh."""
         self._first_size = self._first_size or len(self._keys)
         return len(self._keys) > 2 * self._first_size + 1000
@@ -158,7 +158,7 @@ class _Index:
         row = self.rows[key] = len(self._keys)
         self._keys.append(key)
         if row == len(self._matrix):
-            grown = np.empty((row + max(row // 2, len(self.unread)) + 1, *vectors.shape), np.float32)
+            grown = np.empty((row + max(row // 2, len(self.to_read)) + 1, *vectors.shape), np.float32)
             grown[:row] = self._matrix.reshape(row, *vectors.shape)
             self._matrix = grown
         self._matrix[row] = vectors

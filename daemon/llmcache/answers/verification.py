@@ -19,7 +19,7 @@ _OPPOSED_ROLES = [{"to", "from"}, {"to", "by"}, {"for", "from"}, {"for", "by"}]
 Pairs = list[tuple[Term, Term]]
 
 
-class Side(NamedTuple):
+class ComparedText(NamedTuple):
     wording: Wording
     unmatched: list[Term]
 
@@ -45,7 +45,7 @@ def compare(first: str, second: str, is_word: Callable[[str], bool]) -> Verdict:
     wordings = parse(first), parse(_respelled(second, first, is_word))
     pairs = [pair for pair in product(wordings[0].terms, wordings[1].terms) if _same_term(*pair)]
     one, other = (
-        Side(wording, [term for term in wording.terms if all(term != pair[number] for pair in pairs)])
+        ComparedText(wording, [term for term in wording.terms if all(term != pair[number] for pair in pairs)])
         for number, wording in enumerate(wordings)
     )
     one, other = _said(one, other), _said(other, one)
@@ -86,7 +86,7 @@ def _same_term(left: Term, right: Term) -> bool:
     return left.key == right.key or left.text == right.text
 
 
-def _said(side: Side, other: Side) -> Side:
+def _said(side: ComparedText, other: ComparedText) -> ComparedText:
     """Leaves out what goes without saying, unless the other question has a word of its own in that place."""
     wording = side.wording
     rivals = {rival.key for rival in other.unmatched}
@@ -99,10 +99,10 @@ def _said(side: Side, other: Side) -> Side:
         unsaid.add(wording.answer_noun)
     places = [term for term in side.unmatched if term.role == "in" or term == wording.terms[0]]
     unsaid |= {term.key for term in places} & keys_of(english.THE_PROJECT)
-    return Side(wording, [term for term in side.unmatched if term.key not in unsaid])
+    return ComparedText(wording, [term for term in side.unmatched if term.key not in unsaid])
 
 
-def _different_request(left: Side, right: Side) -> str:
+def _different_request(left: ComparedText, right: ComparedText) -> str:
     one, other = left.wording, right.wording
     intents = {one.intent, other.intent}
     # Other words may make up for another frame: "when is the best time", "what time of year".
@@ -133,7 +133,7 @@ def _is_telling(swapped: set[str]) -> bool:
     return is_grammar and not any(swapped <= words for words in english.INTERCHANGEABLE)
 
 
-def _different_terms(side: Side, other: Side) -> str:
+def _different_terms(side: ComparedText, other: ComparedText) -> str:
     is_named = any(term.kind != "word" for term in side.wording.terms) or side.wording.names_code
     decisive = keys_of(english.DECISIVE) | (keys_of(english.RELATIONS) if is_named else set())
     # In a freer rewording such a word may be part of an idiom: "look after", "how long does it last".
@@ -202,7 +202,7 @@ def _is_reversed(one: Wording, other: Wording, here: tuple[Term, Term], there: t
     return adjacent and same_words and not is_adverb and one.intent == other.intent
 
 
-def _can_be_judged(one: Side, other: Side) -> bool:
+def _can_be_judged(one: ComparedText, other: ComparedText) -> bool:
     """The models know short English questions."""
     wordings = one.wording, other.wording
     are_sentences = any(each.intent for each in wordings) or not any(each.is_keywords for each in wordings)
@@ -214,7 +214,7 @@ def _can_be_judged(one: Side, other: Side) -> bool:
     )
 
 
-def _is_edit(one: Side, other: Side) -> bool:
+def _is_edit(one: ComparedText, other: ComparedText) -> bool:
     words, others = sorted((side.wording.text.lower().split() for side in (one, other)), key=len)
     changed = sum(here != there for here, there in zip(words, others, strict=False))
     if set(words) <= set(others) or (len(words) == len(others) and changed <= 2):

@@ -10,8 +10,8 @@ from llmcache.errors import ConfigError, StoreError
 
 # Enough for a server on another continent. A cache that takes longer is worse than a miss.
 TIMEOUT_SECONDS = 2.0
-_USUAL_CURE = "Check that it is running, and the URL's address, user and password"
-_CURES = {
+_USUAL_ADVICE = "Check that it is running, and the URL's address, user and password"
+_ADVICE = {
     "OutOfMemoryError": "Raise its maxmemory, or set its maxmemory-policy to allkeys-lru",
     "ReadOnlyError": "Name the primary in the URL",
     "NoPermissionError": "Grant that to the user, with ACL SETUSER",
@@ -45,8 +45,8 @@ class RedisConnection:
                 self._client = None
             refused = isinstance(error, errors.ResponseError) and not isinstance(error, errors.ClusterError)
             cause = without_password(str(error), self._url).rstrip(".")
-            cure = _CURES.get(type(error).__name__, _USUAL_CURE)
-            message = f"Cannot use Redis at {without_password(self._url)}: {cause}. {cure}."
+            advice = _ADVICE.get(type(error).__name__, _USUAL_ADVICE)
+            message = f"Cannot use Redis at {without_password(self._url)}: {cause}. {advice}."
             raise (StoreError if refused else RedisUnavailable)(message) from None
 
     def close(self) -> None:

@@ -41,12 +41,15 @@ class User:
 
 
 @dataclass(frozen=True)
-class Session:
+class Conversation:
     """A conversation."""
 
     session_id: str
     tenant_id: str | None = None
     user_id: str | None = None
+
+
+Conversation.__name__ = "Session"  # its published name in /openapi.json
 
 
 @dataclass(frozen=True)
@@ -70,18 +73,18 @@ OPERATIONS = (
     Operation("set", "Store an answer", Cache.set, Answer, SetResult),
     Operation("delete", "Remove the answer that get would return", Cache.delete, Query, Deleted),
     Operation("delete-user", "Remove a user's answers and conversations", Cache.delete_user, User, Deleted),
-    Operation("clear-context", "Forget a conversation", Cache.clear_context, Session, Deleted),
+    Operation("clear-context", "Forget a conversation", Cache.clear_context, Conversation, Deleted),
     Operation("clear", "Remove everything, or everything of one tenant", Cache.clear, Tenant, Deleted),
     Operation("stats", "The store's size, and counts since the server started", Cache.stats, None, Stats),
 )
 
 
-def api_routes(cache: Cache, settle: Callable[[], Awaitable[None]]) -> list[Route]:
+def api_routes(cache: Cache, wait_for_writes: Callable[[], Awaitable[None]]) -> list[Route]:
     description = Route("/openapi.json", _json(_openapi()), methods=["GET"])
-    return [description, *(_route(cache, settle, operation) for operation in OPERATIONS)]
+    return [description, *(_route(cache, wait_for_writes, operation) for operation in OPERATIONS)]
 
 
-def _route(cache: Cache, settle: Callable[[], Awaitable[None]], operation: Operation) -> Route:
+def _route(cache: Cache, wait_for_writes: Callable[[], Awaitable[None]], operation: Operation) -> Route:
     def perform(body: bytes) -> Response:
         try:
             result = operation.method(cache, **(_arguments(body, operation.takes) if operation.takes else {}))
@@ -92,7 +95,7 @@ def _route(cache: Cache, settle: Callable[[], Awaitable[None]], operation: Opera
     async def endpoint(request: Request) -> Response:
         # A deletion or a count must cover every reply that the proxy gave before it.
         if operation.returns in (Deleted, Stats):
-            await settle()
+            await wait_for_writes()
         return await run_in_threadpool(perform, await read_body(request))
 
     return Route(f"/cache/{operation.name}", endpoint, methods=["POST" if operation.takes else "GET"])

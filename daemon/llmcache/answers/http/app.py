@@ -18,7 +18,7 @@ from starlette.routing import Route
 from llmcache.answers import Cache
 from llmcache.answers.http.api import api_routes
 from llmcache.answers.http.failures import Failure
-from llmcache.answers.http.guard import Guard
+from llmcache.answers.http.guard import AccessCheck
 from llmcache.answers.http.proxy import Proxy
 from llmcache.answers.http.settings import ServerSettings
 from llmcache.answers.http.upstream import Upstream
@@ -53,16 +53,16 @@ def serve(
         ):
             proxy = Proxy(cache, anthropic, openai, settings)
             application = _application(cache, proxy, render_page)
-            server = _server(Guard(application, hosts=settings.hosts, token=settings.token))
+            server = _server(AccessCheck(application, hosts=settings.hosts, token=settings.token))
             # uvicorn raises the signal again once it has stopped, which would skip the closing here.
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, server.handle_exit)
             announce()
             await server.serve([listener])
-            await proxy.settle()
+            await proxy.wait_for_writes()
         return proxy.counts
 
-    logging.getLogger("uvicorn.error").addFilter(_is_news)
+    logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
     return uvloop.run(run())
 
 
@@ -70,7 +70,7 @@ def labelled(counts: Mapping[str, int]) -> dict[str, str]:
     return {name.replace("_", " "): f"{count:,}" for name, count in counts.items()}
 
 
-def _server(application: Guard) -> uvicorn.Server:
+def _server(application: AccessCheck) -> uvicorn.Server:
     config = uvicorn.Config(
         application,
         ws="none",
@@ -87,7 +87,7 @@ def _server(application: Guard) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def _is_news(record: logging.LogRecord) -> bool:
+def _is_worth_logging(record: logging.LogRecord) -> bool:
     """A stream that broke off, or was cut by Ctrl-C, has been reported already and is no fault of ours."""
     cancelled = record.exc_info and record.exc_info[0] is asyncio.CancelledError
     return not cancelled and "without completing" not in str(record.msg)
@@ -111,13 +111,13 @@ def _application(cache: Cache, proxy: Proxy, render_page: PageRenderer) -> Starl
         Route("/healthz", JSONResponse({"status": "ok"}), methods=["GET"]),
         Route("/proxy/stats", lambda _: JSONResponse(proxy.counts)),
         Route("/", page),
-        *api_routes(cache, proxy.settle),
+        *api_routes(cache, proxy.wait_for_writes),
     ]
-    handlers = dict.fromkeys((Failure, LlmcacheError, HTTPException, ClientDisconnect), _explain)
+    handlers = dict.fromkeys((Failure, LlmcacheError, HTTPException, ClientDisconnect), _error_response)
     return Starlette(routes=routes, exception_handlers=handlers)
 
 
-async def _explain(request: Request, error: Exception) -> Response:
+async def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         advice = (
             "Anthropic's base URL is this server's, and OpenAI's is that with /v1. See /openapi.json too."

@@ -12,7 +12,7 @@ from llmcache.answers.http.failures import Failure
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
-class Guard:
+class AccessCheck:
     def __init__(self, app: ASGIApp, *, hosts: Iterable[str], token: str | None) -> None:
         self._app = app
         self._hosts = {*LOOPBACK_NAMES, *(_without_port(host.lower()) for host in hosts)}

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from contextlib import aclosing
 
 from llmcache.answers.http.failures import Failure
-from llmcache.answers.http.replies import Reply, reply_if_whole
+from llmcache.answers.http.replies import StoredReply, reply_if_whole
 from llmcache.answers.http.upstream import Head, Parts
 
 # A stream of 128,000 tokens, one to an event, is about 15 MB. The answer cache takes no more.
 MAX_REPLY_BYTES = 15_000_000
 
 
-class Flight:
-    """`close_to_others` is called once a new request would do better to make a call of its own."""
+class InFlightRequest:
+    """`stop_sharing` is called once a new request would do better to make a call of its own."""
 
-    def __init__(self, parts: Parts, *, anthropic: bool, close_to_others: Callable[[], None]) -> None:
+    def __init__(self, parts: Parts, *, anthropic: bool, stop_sharing: Callable[[], None]) -> None:
         self._anthropic = anthropic
-        self._close_to_others = close_to_others
+        self._stop_sharing = stop_sharing
         self._head: Head | None = None
         self._chunks: list[bytes] = []
         self._size = 0
@@ -25,7 +25,7 @@ class Flight:
         self.reading = asyncio.create_task(self._read(parts))
         """Gives the reply if it may be stored. It is cancelled when nobody is left to hear it."""
 
-    def whole_reply(self) -> Reply | None:
+    def whole_reply(self) -> StoredReply | None:
         if self._head is None or self._head.status != 200 or self._size > MAX_REPLY_BYTES:
             return None
         return reply_if_whole(self._head.headers, b"".join(self._chunks), anthropic=self._anthropic)
@@ -49,11 +49,11 @@ class Flight:
             # OpenAI's SDK hangs up on reading the last event, which is no reason to drop the reply.
             if not self.reading.done() and not self.whole_reply():
                 # The client may have given up on a stalled call, and its retry must not join it.
-                self._close_to_others()
+                self._stop_sharing()
                 if not self._followers:
                     self.reading.cancel()
 
-    async def _read(self, parts: Parts) -> Reply | None:
+    async def _read(self, parts: Parts) -> StoredReply | None:
         ending: Failure | None = Failure(502, "The call to the provider was cut short. Try again.")
         reply = None
         try:
@@ -68,7 +68,7 @@ class Flight:
             ending = failure
         finally:
             if reply is None:
-                self._close_to_others()
+                self._stop_sharing()
             for queue in self._followers:
                 queue.put_nowait(ending)
         return reply
@@ -81,4 +81,4 @@ class Flight:
         if self._size <= MAX_REPLY_BYTES:
             self._chunks.append(part)
         else:
-            self._close_to_others()
+            self._stop_sharing()

@@ -15,8 +15,8 @@ from llmcache.answers import Cache
 from llmcache.answers.chat import ChatQuery, chat_query
 from llmcache.answers.contract import Options
 from llmcache.answers.http.failures import read_body
-from llmcache.answers.http.in_flight import Flight
-from llmcache.answers.http.replies import Reply
+from llmcache.answers.http.in_flight import InFlightRequest
+from llmcache.answers.http.replies import StoredReply
 from llmcache.answers.http.settings import ServerSettings
 from llmcache.answers.http.upstream import Parts, Upstream, relay
 
@@ -41,7 +41,7 @@ class Proxy:
         self._anthropic = anthropic
         self._openai = openai
         self._settings = settings
-        self._flights: dict[str, Flight] = {}
+        self._in_flight: dict[str, InFlightRequest] = {}
         self._storing: dict[asyncio.Task[None], ChatQuery] = {}
         outcomes = ("would_hit",) if settings.measure else ("hit", "shared")
         tokens = "input_tokens_repeated", "output_tokens_repeated"
@@ -67,16 +67,16 @@ class Proxy:
         if reply:
             self.counts["input_tokens_repeated"] += reply.input_tokens
             self.counts["output_tokens_repeated"] += reply.output_tokens
-        if self._settings.measure and (reply or (fresh_within and key in self._flights)):
+        if self._settings.measure and (reply or (fresh_within and key in self._in_flight)):
             return await self._relay("would_hit", upstream.call(scope, body, plain=False), receive, send)
         if reply:
             return await self._replay(reply, match, send)
-        if fresh_within and key in self._flights:
-            return await self._relay("shared", self._flights[key].follow(), receive, send)
-        flight = self._start(query, key, upstream, upstream.call(scope, body, plain=True))
-        return await self._relay("miss", flight.follow(), receive, send)
+        if fresh_within and key in self._in_flight:
+            return await self._relay("shared", self._in_flight[key].follow(), receive, send)
+        call = self._start(query, key, upstream, upstream.call(scope, body, plain=True))
+        return await self._relay("miss", call.follow(), receive, send)
 
-    async def settle(self) -> None:
+    async def wait_for_writes(self) -> None:
         """Waits until the replies that clients already have are in the store."""
         if self._storing:
             await asyncio.wait(list(self._storing))
@@ -112,35 +112,35 @@ class Proxy:
         except (ValueError, RecursionError):
             return None
 
-    async def _find(self, query: ChatQuery, key: str) -> tuple[Reply | None, str]:
+    async def _find(self, query: ChatQuery, key: str) -> tuple[StoredReply | None, str]:
         # A reply that has arrived is good before it reaches the store.
-        if key in self._flights:
-            return self._flights[key].whole_reply(), "exact"
+        if key in self._in_flight:
+            return self._in_flight[key].whole_reply(), "exact"
         if earlier := [task for task, other in self._storing.items() if _waits_for(query, other)]:
             await asyncio.wait(earlier)
         found = await asyncio.to_thread(self._cache.lookup, query[0], **query[1])
-        reply = Reply.decode(found.response) if found.response else None
+        reply = StoredReply.decode(found.response) if found.response else None
         return reply, "exact" if found.reason == "exact" else "semantic"
 
-    def _start(self, query: ChatQuery, key: str, upstream: Upstream, parts: Parts) -> Flight:
-        def close_to_others() -> None:
-            if self._flights.get(key) is flight:
-                del self._flights[key]
+    def _start(self, query: ChatQuery, key: str, upstream: Upstream, parts: Parts) -> InFlightRequest:
+        def stop_sharing() -> None:
+            if self._in_flight.get(key) is call:
+                del self._in_flight[key]
 
-        def store(reading: asyncio.Task[Reply | None]) -> None:
+        def store(reading: asyncio.Task[StoredReply | None]) -> None:
             if not reading.cancelled() and (reply := reading.result()):
                 earlier = [task for task, other in self._storing.items() if other == query]
                 task = asyncio.create_task(self._store(query, reply, earlier))
                 self._storing[task] = query
                 task.add_done_callback(self._storing.pop)
-                task.add_done_callback(lambda _: close_to_others())
+                task.add_done_callback(lambda _: stop_sharing())
 
-        flight = Flight(parts, anthropic=upstream.anthropic, close_to_others=close_to_others)
-        flight.reading.add_done_callback(store)
-        self._flights[key] = flight
-        return flight
+        call = InFlightRequest(parts, anthropic=upstream.anthropic, stop_sharing=stop_sharing)
+        call.reading.add_done_callback(store)
+        self._in_flight[key] = call
+        return call
 
-    async def _store(self, query: ChatQuery, reply: Reply, earlier: list[asyncio.Task[None]]) -> None:
+    async def _store(self, query: ChatQuery, reply: StoredReply, earlier: list[asyncio.Task[None]]) -> None:
         # Or the reply that `no-cache` was to replace could be written last.
         await asyncio.gather(*earlier, return_exceptions=True)
         encoded = reply.encode(with_body=not self._settings.measure)
@@ -148,7 +148,7 @@ class Proxy:
             self._cache.set, query[0], encoded, ttl_seconds=self._settings.ttl, **query[1]
         )
 
-    async def _replay(self, reply: Reply, match: str, send: Send) -> None:
+    async def _replay(self, reply: StoredReply, match: str, send: Send) -> None:
         self.counts["hit"] += 1
         body = reply.body.encode()
         fields = reply.headers | {

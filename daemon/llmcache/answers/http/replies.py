@@ -19,7 +19,7 @@ REPLAYED_HEADERS = (b"content-type", b"request-id", b"x-request-id")
 Json = dict[str, Any]
 
 
-class Reply(msgspec.Struct):
+class StoredReply(msgspec.Struct):
     """The stored form. After a change that old values would not fit, raise `proxy.FORMAT`."""
 
     headers: dict[str, str]
@@ -34,10 +34,10 @@ class Reply(msgspec.Struct):
         return f"{line}\n{self.body if with_body else ''}"
 
     @staticmethod
-    def decode(stored: str) -> "Reply | None":
+    def decode(stored: str) -> "StoredReply | None":
         line, _, body = stored.partition("\n")
         try:
-            return msgspec.structs.replace(msgspec.json.decode(line, type=Reply), body=body)
+            return msgspec.structs.replace(msgspec.json.decode(line, type=StoredReply), body=body)
         except ValueError:
             return None
 
@@ -46,7 +46,7 @@ class _NotWhole(Exception):
     pass
 
 
-def reply_if_whole(headers: list[tuple[bytes, bytes]], body: bytes, *, anthropic: bool) -> Reply | None:
+def reply_if_whole(headers: list[tuple[bytes, bytes]], body: bytes, *, anthropic: bool) -> StoredReply | None:
     """None for a reply that must not be stored."""
     try:
         kept = {name.decode(): value.decode() for name, value in headers if name in REPLAYED_HEADERS}
@@ -59,7 +59,7 @@ def reply_if_whole(headers: list[tuple[bytes, bytes]], body: bytes, *, anthropic
         (_check_message if anthropic else _check_completion)(reply)
         usage = reply.get("usage") or {}
         read, written = (sum(int(usage.get(n) or 0) for n in names) for names in (INPUT_USAGE, OUTPUT_USAGE))
-        return Reply(kept, time.time(), read, written, text)
+        return StoredReply(kept, time.time(), read, written, text)
     # A reply of an unexpected shape fails in one of these ways, and is no answer either.
     except (_NotWhole, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
