@@ -129,9 +129,9 @@ class LocalAnswers:
         with self._lock:
             reasons = self._reasons.copy()
         hits, total = reasons["exact"] + reasons["similar"], reasons.total()
-        problem = (
-            "semantic=False" if not self._semantic else self._matcher.problem if self._matcher else _NO_EXTRA
-        )
+        problem = "semantic=False"
+        if self._semantic:
+            problem = self._matcher.problem if self._matcher else _NO_EXTRA
         matching = f"exact: {problem}" if problem else "semantic"
         return Stats(
             *self._storage.usage(ANSWERS), hits, total - hits, hits / (total or 1), matching, dict(reasons)
@@ -193,10 +193,9 @@ class LocalAnswers:
         """A miss counts too, since it changes the subject whether or not its answer is stored."""
         if query.session_id is not None and where.question:
             key = _session_key(query)
-            turns = [*where.earlier, AskedQuestion(where.question, where.context == [], answered)][
-                -MAX_TURNS:
-            ]
-            self._storage.put(CONVERSATIONS, key, pack(key, turns), CONVERSATION_SECONDS, Limits())
+            turn = AskedQuestion(where.question, where.context == [], answered)
+            value = pack(key, [*where.earlier, turn][-MAX_TURNS:])
+            self._storage.put(CONVERSATIONS, key, value, CONVERSATION_SECONDS, Limits())
 
     def _record_use(self, key: str) -> None:
         with self._lock:

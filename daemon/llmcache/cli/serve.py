@@ -9,7 +9,6 @@ import sys
 from functools import partial
 
 from llmcache.answers import Cache
-from llmcache.answers.http.settings import ServerSettings
 from llmcache.config import load_config
 from llmcache.errors import ConfigError, LlmcacheError
 from llmcache.features.savings.stats import stats_page
@@ -37,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     try:
         from llmcache.answers.http.app import labelled, serve
+        from llmcache.answers.http.proxy import ServerSettings
     except ModuleNotFoundError as error:
         advice = "Install llmcache again with its `serve` extra: pip install '.[serve]'"
         raise LlmcacheError(f"`llmcache serve` needs {error.name}. {advice}") from None

@@ -8,7 +8,7 @@ import time
 import weakref
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import takewhile
 from pathlib import Path
 
@@ -38,50 +38,47 @@ class LmdbStorage:
         self._release = weakref.finalize(self, _release, self._folder)
 
     def get(self, table: str, keys: Sequence[str]) -> list[bytes | None]:
-        with self._database().read() as transaction:
-            rows = _Table(transaction, table)
+        with self._table(table) as rows:
             return [rows.get(key.encode()) for key in keys]
 
     def put(self, table: str, key: str, value: bytes, ttl_seconds: float | None, limits: Limits) -> None:
-        with self._database().write() as transaction:
-            rows = _Table(transaction, table)
+        with self._table(table, write=True) as rows:
             rows.remove(key.encode())
             rows.add(key.encode(), value, int(min(_now() + 1000 * (ttl_seconds or _NEVER), _NEVER)))
             rows.drop_expired()
             rows.shrink(limits)
 
     def touch(self, table: str, keys: Sequence[str]) -> None:
-        with self._database().write() as transaction:
-            rows = _Table(transaction, table)
+        with self._table(table, write=True) as rows:
             for key in keys:
                 rows.touch(key.encode())
 
     def delete(self, table: str, prefix: str) -> int:
-        with self._database().write() as transaction:
-            rows = _Table(transaction, table)
+        with self._table(table, write=True) as rows:
             rows.drop_expired()
             start = prefix.encode()
             return sum([rows.remove(start + rest) for rest, _ in list(rows.scan(b"facts/" + start))])
 
     def added(self, table: str, group: str, after: int) -> tuple[list[str], int]:
-        with self._database().read() as transaction:
-            rows = _Table(transaction, table)
+        with self._table(table) as rows:
             found = rows.scan(b"group/%s/" % group.encode(), (after + 1).to_bytes(8))
             return [key.decode(errors="replace") for _, key in found], rows.count()[0]
 
     def usage(self, table: str) -> tuple[int, int]:
-        with self._database().write() as transaction:
-            rows = _Table(transaction, table)
+        with self._table(table, write=True) as rows:
             rows.drop_expired()
             return rows.count()[1:]
 
     def close(self) -> None:
         self._release()
 
-    def _database(self) -> Database:
+    @contextmanager
+    def _table(self, name: str, *, write: bool = False) -> Iterator["_Table"]:
         if not self._release.alive:
             raise ValueError("This cache is closed. Open a new one.")
-        return _databases.get(self._folder) or _open(self._folder)
+        database = _databases.get(self._folder) or _open(self._folder)
+        with database.write() if write else database.read() as transaction:
+            yield _Table(transaction, name)
 
 
 class _Table:

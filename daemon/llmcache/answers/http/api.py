@@ -1,7 +1,7 @@
 """The answer cache as JSON over HTTP. The routes and their OpenAPI description come from one table."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from llmcache import __version__
 from llmcache.answers import Cache, Lookup, SetResult, Stats
 from llmcache.answers.contract import Query
 from llmcache.answers.http.failures import Failure, read_body
+from llmcache.answers.http.proxy import Proxy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,12 +80,12 @@ OPERATIONS = (
 )
 
 
-def api_routes(cache: Cache, wait_for_writes: Callable[[], Awaitable[None]]) -> list[Route]:
+def api_routes(cache: Cache, proxy: Proxy) -> list[Route]:
     description = Route("/openapi.json", _json(_openapi()), methods=["GET"])
-    return [description, *(_route(cache, wait_for_writes, operation) for operation in OPERATIONS)]
+    return [description, *(_route(cache, proxy, operation) for operation in OPERATIONS)]
 
 
-def _route(cache: Cache, wait_for_writes: Callable[[], Awaitable[None]], operation: Operation) -> Route:
+def _route(cache: Cache, proxy: Proxy, operation: Operation) -> Route:
     def perform(body: bytes) -> Response:
         try:
             result = operation.method(cache, **(_arguments(body, operation.takes) if operation.takes else {}))
@@ -95,7 +96,7 @@ def _route(cache: Cache, wait_for_writes: Callable[[], Awaitable[None]], operati
     async def endpoint(request: Request) -> Response:
         # A deletion or a count must cover every reply that the proxy gave before it.
         if operation.returns in (Deleted, Stats):
-            await wait_for_writes()
+            await proxy.wait_for_writes()
         return await run_in_threadpool(perform, await read_body(request))
 
     return Route(f"/cache/{operation.name}", endpoint, methods=["POST" if operation.takes else "GET"])

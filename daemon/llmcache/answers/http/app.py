@@ -19,8 +19,7 @@ from llmcache.answers import Cache
 from llmcache.answers.http.api import api_routes
 from llmcache.answers.http.failures import Failure
 from llmcache.answers.http.guard import AccessCheck
-from llmcache.answers.http.proxy import Proxy
-from llmcache.answers.http.settings import ServerSettings
+from llmcache.answers.http.proxy import Proxy, ServerSettings
 from llmcache.answers.http.upstream import Upstream
 from llmcache.errors import LlmcacheError
 
@@ -111,7 +110,7 @@ def _application(cache: Cache, proxy: Proxy, render_page: PageRenderer) -> Starl
         Route("/healthz", JSONResponse({"status": "ok"}), methods=["GET"]),
         Route("/proxy/stats", lambda _: JSONResponse(proxy.counts)),
         Route("/", page),
-        *api_routes(cache, proxy.wait_for_writes),
+        *api_routes(cache, proxy),
     ]
     handlers = dict.fromkeys((Failure, LlmcacheError, HTTPException, ClientDisconnect), _error_response)
     return Starlette(routes=routes, exception_handlers=handlers)

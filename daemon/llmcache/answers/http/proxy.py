@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from starlette.exceptions import HTTPException
@@ -17,7 +17,6 @@ from llmcache.answers.contract import Options
 from llmcache.answers.http.failures import read_body
 from llmcache.answers.http.in_flight import InFlightRequest
 from llmcache.answers.http.replies import StoredReply
-from llmcache.answers.http.settings import ServerSettings
 from llmcache.answers.http.upstream import Parts, Upstream, relay
 
 # In every scope, so that a release never meets a reply stored in another form.
@@ -33,6 +32,17 @@ OUTSIDE_THE_SCOPE = re.compile(
 )
 # With these the provider keeps or changes something on its side, or reads the live world.
 STATEFUL_FIELDS = ("audio", "container", "mcp_servers", "store", "thread", "web_search_options")
+
+
+class ServerSettings(NamedTuple):
+    anthropic_url: str
+    openai_url: str
+    timeout: float
+    semantic: bool
+    measure: bool
+    ttl: float
+    hosts: list[str]
+    token: str | None
 
 
 class Proxy:
@@ -141,12 +151,10 @@ class Proxy:
         return call
 
     async def _store(self, query: ChatQuery, reply: StoredReply, earlier: list[asyncio.Task[None]]) -> None:
-        # Or the reply that `no-cache` was to replace could be written last.
+        # Otherwise the reply that `no-cache` was to replace could be written last.
         await asyncio.gather(*earlier, return_exceptions=True)
-        encoded = reply.encode(with_body=not self._settings.measure)
-        await asyncio.to_thread(
-            self._cache.set, query[0], encoded, ttl_seconds=self._settings.ttl, **query[1]
-        )
+        text = reply.encode(with_body=not self._settings.measure)
+        await asyncio.to_thread(self._cache.set, query[0], text, ttl_seconds=self._settings.ttl, **query[1])
 
     async def _replay(self, reply: StoredReply, match: str, send: Send) -> None:
         self.counts["hit"] += 1
