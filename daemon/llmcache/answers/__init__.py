@@ -1,4 +1,4 @@
-"""A cache that reuses an answer only for the same question. It needs no daemon; see docs/answers.md."""
+"""Caches answers, and reuses one only for the same question. See docs/answers.md."""
 
 from llmcache.answers.backends.storage import Limits, Storage
 from llmcache.answers.cache import AsyncCache, Cache

@@ -1,4 +1,4 @@
-"""The public classes."""
+"""Defines `Cache` and `AsyncCache`."""
 
 import asyncio
 import os
@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 
 class Cache:
-    """Safe to share between threads, and its store between processes.
+    """A cache of answers. Threads can share it, and processes can share its store.
 
     `backend` is "lmdb" (in the folder `db_path`), a Redis URL, the URL of `llmcache serve`, or a `Storage`.
     """
@@ -57,21 +57,22 @@ class Cache:
             self._answers = LocalAnswers(storage, Limits(max_entries, max_bytes), embedder, semantic=semantic)
 
     def get(self, question: str, **options: Unpack[Options]) -> GetResult:
-        """`(response, similarity, context_depth)`. The response of a miss is None."""
+        """Returns `(response, similarity, context_depth)`. The response of a miss is None."""
         found = self.lookup(question, **options)
         return GetResult(found.response, found.similarity, found.context_depth)
 
     def lookup(self, question: str, **options: Unpack[Options]) -> Lookup:
-        """As `get`, with the reason and the stored question."""
+        """Returns what `get` does, with the reason and the stored question."""
         return self._answers.lookup(self._query(question, options), peek=False)
 
     def explain(self, question: str, **options: Unpack[Options]) -> Lookup:
-        """What `lookup` would return. It changes nothing: no count, no last use, no conversation."""
+        """Returns what `lookup` would, but changes no count, last use or conversation."""
         return self._answers.lookup(self._query(question, options), peek=True)
 
     def set(
         self, question: str, response: str, *, ttl_seconds: float | None = None, **options: Unpack[Options]
     ) -> SetResult:
+        """Stores a response, or returns why it did not."""
         if not isinstance(response, str):
             raise TypeError(f"The response must be a string, not {type(response).__name__}.")
         lifetime = _checked_lifetime(ttl_seconds) or self._ttl_seconds
@@ -85,7 +86,7 @@ class Cache:
         ttl_seconds: float | None = None,
         **options: Unpack[Options],
     ) -> CallResult:
-        """The cached response, or else `call(question)`, which is then stored."""
+        """Returns the cached response, or else stores and returns `call(question)`."""
         response, similarity, depth = self.get(question, **options)
         if response is not None:
             return CallResult(response, True, similarity, depth)
@@ -129,7 +130,7 @@ class Cache:
 
 
 class AsyncCache:
-    """`Cache` for asyncio, with the same arguments. The work runs on a thread, so the loop never waits."""
+    """`Cache` for asyncio, with the same arguments. The work runs on a thread."""
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         self.sync = cache = Cache(*arguments, **settings)
@@ -152,7 +153,7 @@ class AsyncCache:
         ttl_seconds: float | None = None,
         **options: Unpack[Options],
     ) -> CallResult:
-        """The cached response, or else `await call(question)`, which is then stored."""
+        """Returns the cached response, or else stores and returns `await call(question)`."""
         response, similarity, depth = await self.get(question, **options)
         if response is not None:
             return CallResult(response, True, similarity, depth)

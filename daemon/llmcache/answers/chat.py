@@ -1,4 +1,4 @@
-"""A chat request as a question within a scope, for the proxy and the framework adapters."""
+"""Turns a chat request into a question and a scope, for the proxy and the adapters."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -17,10 +17,10 @@ _encode = msgspec.json.Encoder(enc_hook=repr).encode
 def chat_query(
     messages: Sequence[Message], settings: object, options: Options, *, semantic: bool
 ) -> ChatQuery:
-    """The arguments for `Cache.get` and `Cache.set`. Messages have the shape that both providers use.
+    """Returns the arguments for `Cache.get` and `Cache.set`, from messages in either provider's shape.
 
-    The question is the user's closing text. All else is in the scope, which is a digest: `settings` may
-    hold a credential. Only the question is ever matched by meaning, and never once a tool has been used.
+    The question is the user's closing text. All else is in the scope, a digest because `settings` may hold a
+    credential. Only the question is matched by meaning, and never once a tool has been used.
     """
     question, last = _take_question(messages[-1]) if messages else ("", {})
     # The order of deeper keys is kept, because the model reads a schema in the order it is written.
@@ -34,7 +34,7 @@ def chat_query(
 
 
 def _take_question(message: Message) -> tuple[str, Message]:
-    """A user's one piece of text, and the message with a gap in its place."""
+    """Returns a user's one piece of text, and the message with a gap in its place."""
     content = message.get("content")
     if message.get("role") == "user":
         if isinstance(content, str) and content.strip():

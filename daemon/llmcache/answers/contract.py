@@ -1,4 +1,4 @@
-"""What goes into the answer cache and what comes out."""
+"""Defines the arguments and results of `Cache`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Query:
-    """An answer is served only where the tenant, the user and the scope are all equal."""
+    """A question. Its answer is served only to the same tenant, user and scope."""
 
     question: str
     tenant_id: str | None = None
@@ -88,7 +88,7 @@ class CallResult(NamedTuple):
 
 @dataclass(frozen=True)
 class Stats:
-    """`entries` and `size_bytes` describe the store; the counts are those of one `Cache` since it opened."""
+    """The size of the store, and the counts of one `Cache` since it opened."""
 
     entries: int
     size_bytes: int
@@ -101,9 +101,11 @@ class Stats:
 
 
 class Embedder(Protocol):
+    """A model that turns a question into a vector."""
+
     @property
     def name(self) -> str:
-        """Changes whenever the vectors do. Vectors made under another name are never compared."""
+        """Names the model. Change it when the vectors change: those of two names are never compared."""
 
     def embed(self, text: str) -> Sequence[float] | Any | None:
-        """A vector, or None for text that the model cannot read whole."""
+        """Returns a vector, or None for text that the model cannot read whole."""

@@ -1,4 +1,4 @@
-"""The English that matching relies on, as data. It was written by a model, and holds no fitted weights."""
+"""Lists the English that matching relies on. A model wrote it, and it holds no fitted weights."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The keys and the stored form of answers and conversations."""
+"""Builds the keys and the stored form of answers and conversations."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ class AnswerEntry(NamedTuple):
 
 
 def digest(*parts: object) -> str:
-    """Each part is delimited, so no two lists of parts share a digest. The tenant 7 is the tenant "7"."""
+    """Hashes the parts, delimited so that no two lists collide. The tenant 7 is the tenant "7"."""
     state = hashlib.sha256()
     for part in parts:
         data = b"" if part is None else str(part).encode(errors="surrogatepass")
@@ -33,7 +33,7 @@ def digest(*parts: object) -> str:
 
 
 def shortened(question: str) -> str:
-    """A long question as its two ends and its digest: still unique, and still too long to match loosely."""
+    """Cuts a long question to its ends and its digest: still unique, and too long to match loosely."""
     if len(question) <= MAX_QUESTION:
         return question
     half = MAX_QUESTION // 2
@@ -49,12 +49,13 @@ def user_prefix(tenant_id: str | None, user_id: str | None) -> str:
 
 
 def pack(key: str, fields: Any, vectors: bytes = b"") -> bytes:
+    """Returns the stored form: a header, the vectors, then `fields` as JSON."""
     body = vectors + json.dumps(fields).encode()
     return _HEADER.pack(FORMAT, checksum(key.encode(), body), len(vectors)) + body
 
 
 def unpack(key: str, value: bytes | None) -> tuple[bytes, bytes] | None:
-    """The JSON and the vectors. A value that is damaged, another key's, or of a later format is absent."""
+    """Returns the JSON and the vectors, or None if the value is damaged, misplaced or of a later format."""
     if value is None or len(value) < _HEADER.size:
         return None
     version, expected, length = _HEADER.unpack_from(value)

@@ -1,4 +1,4 @@
-"""Whether a question stands alone, and which earlier questions it rests on if not."""
+"""Tells whether a question stands alone, and if not, which earlier ones it rests on."""
 
 import re
 from enum import Enum, auto
@@ -26,7 +26,7 @@ class AskedQuestion(NamedTuple):
 
 
 def essence(question: str) -> str:
-    """The question without courtesy, and without a story of why it is asked."""
+    """Returns the question without courtesy, or a story of why it is asked."""
     text = without_courtesy(question)
     if background := english.BACKGROUND.match(text):
         rest = without_courtesy(text[background.end() :])
@@ -36,6 +36,7 @@ def essence(question: str) -> str:
 
 
 def reliance(question: str) -> Reliance:
+    """Tells how far a question depends on earlier ones."""
     text = essence(question)
     # "Explain X" has lost its verb to `without_courtesy`, and is not the fragment that it now looks.
     is_explain = not parse(text).intent and f"explain {text.lower()}" in question.lower()
@@ -66,7 +67,7 @@ def _reliance(text: str) -> Reliance:
 
 
 def earlier_turns(turns: list[AskedQuestion], question: str) -> list[AskedQuestion]:
-    """A `set` after its `get`, or a question asked again, is one turn. "More" said twice is two."""
+    """Returns the turns before this question. A repeat is the same turn, but "More" twice is two."""
     if not turns or turns[-1].question != question:
         return turns
     continues = any(_is_one_of(term, english.CONTINUING) for term in parse(essence(question)).terms)
@@ -74,7 +75,7 @@ def earlier_turns(turns: list[AskedQuestion], question: str) -> list[AskedQuesti
 
 
 def context_of(question: str, turns: list[AskedQuestion], window: int) -> list[str] | None:
-    """The earlier questions that must match too. None for a follow-up with nothing to tie it to."""
+    """Returns the earlier questions that must match too, or None for a follow-up to nothing."""
     relies = reliance(question)
     if relies is Reliance.NONE or (relies is Reliance.POSSIBLE and not turns):
         return []
@@ -86,12 +87,12 @@ def context_of(question: str, turns: list[AskedQuestion], window: int) -> list[s
 
 
 def _is_one_of(term: Term, words: frozenset[str]) -> bool:
-    """The Go of "in Go" is a name, and not the verb."""
+    """Tells whether the term is among the words. The Go of "in Go" is a name, so it is not."""
     return term.key in keys_of(words) and not (term.kind == "name" and term.role)
 
 
 def _names_something(start: str, pronoun: str) -> bool:
-    """Whether the start of a question has a noun for the pronoun that follows."""
+    """Tells whether the start of a question has a noun for the pronoun that follows."""
     terms = [term for term in parse(start.strip()).terms if not _is_one_of(term, english.VAGUE)]
     if pronoun == "that" and terms and start.endswith(("s ", "thing ")):
         return True
@@ -108,7 +109,7 @@ def _names_something(start: str, pronoun: str) -> bool:
 
 
 def _is_complete(request: str, wording: Wording, subject: list[Term]) -> bool:
-    """Whether the question would be understood in the middle of any conversation."""
+    """Tells whether the question would be understood in any conversation."""
     names = [term for term in subject if term.kind != "word" and not term.text.isdigit()]
     # "The API" and "the CEO" are somebody's.
     proper = [term for term in names if term.kind == "literal" or not term.text.rstrip("s").isupper()]
@@ -132,7 +133,7 @@ def _is_complete(request: str, wording: Wording, subject: list[Term]) -> bool:
 
 
 def _is_anchored(rest: str, names: list[Term]) -> bool:
-    """Whether what follows a noun says whose it is."""
+    """Tells whether what follows a noun says whose it is."""
     link = re.match(r"(?: [\w-]+){0,3}? (of|between|than|for|to)(?= \w)", rest)
     if link and link[1] in ("for", "to"):
         return _starts_with_name(rest[link.end() :], names, within=1)

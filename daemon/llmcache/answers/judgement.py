@@ -1,4 +1,4 @@
-"""Asks the models about two questions whose words leave it open whether they are the same."""
+"""Asks the models about two questions that their words alone cannot tell apart."""
 
 import functools
 import logging
@@ -25,6 +25,7 @@ Model = TypeVar("Model")
 
 
 def is_plausible(first: str, second: str, verdict: Verdict) -> bool:
+    """Tells whether the pair is close enough to be worth `is_same`."""
     return bool(
         np.dot(WEIGHTS[:3], _cheap_features(first, second, verdict)) + ENTAILMENT_AT_BEST > LEAST_ODDS
     )
@@ -36,12 +37,13 @@ def _scores(model: Entailment, first: str, second: str) -> Array:
 
 
 def is_same(first: str, second: str, verdict: Verdict) -> bool:
+    """Weighs `features`. Without the entailment model, no pair is the same."""
     values = features(first, second, verdict)
     return values is not None and bool(np.dot(WEIGHTS, values) > LEAST_ODDS)
 
 
 def features(first: str, second: str, verdict: Verdict) -> list[float] | None:
-    """1, similarity, whether it is an edit, and the log odds of the worse entailment and contradiction."""
+    """Returns 1, the similarity, `is_edit`, and the log odds of the worse entailment and contradiction."""
     if not (model := entailment.get()):
         return None
     scores = _scores(model, first, second)
@@ -65,7 +67,7 @@ def unit_vector(embedder: Embedder, text: str) -> Array | None:
 
 
 class _LazyModel(Generic[Model]):
-    """A model that a process loads once. If it cannot, the cache says so and carries on without."""
+    """A model that loads once, on first use. If it cannot, `get` gives None and `problem` says why."""
 
     def __init__(self, load: Callable[[], Model], without: str) -> None:
         self.problem = ""

@@ -1,4 +1,4 @@
-"""Lookups and stores against a `Storage`."""
+"""Looks up and stores answers in a `Storage`."""
 
 import functools
 import importlib.util
@@ -50,7 +50,7 @@ log = logging.getLogger("llmcache.answers")
 
 
 class _Location(NamedTuple):
-    """Where a query's answer is, or would be."""
+    """The key of a query's answer, and what it was made from."""
 
     earlier: list[AskedQuestion]
     question: str
@@ -164,7 +164,7 @@ class LocalAnswers:
         return _Location(earlier, question, context, key)
 
     def _search(self, query: Query, where: _Location) -> tuple[str, Lookup]:
-        """The key of a hit, and the hit or miss."""
+        """Returns the key of a hit, and the hit or miss."""
         if not where.question:
             return "", Lookup("empty", "The question is empty.")
         if where.context is None:
@@ -190,7 +190,7 @@ class LocalAnswers:
         return [] if value is None else [AskedQuestion("", False, True)]
 
     def _record_turn(self, query: Query, where: _Location, *, answered: bool) -> None:
-        """A miss counts too, since it changes the subject whether or not its answer is stored."""
+        """Adds the question to its conversation. A miss counts too, since it changes the subject."""
         if query.session_id is not None and where.question:
             key = _session_key(query)
             turn = AskedQuestion(where.question, where.context == [], answered)
@@ -218,7 +218,7 @@ class LocalAnswers:
         return self._storage.delete(ANSWERS, prefix)
 
     def _reported(self, error: StoreError) -> str:
-        """A cache that is down must not take its caller down, nor fill the log."""
+        """Logs a failure once and returns its text, so that an outage neither raises nor fills the log."""
         if str(error) != self._last_failure:
             self._last_failure = str(error)
             log.warning("The answer cache is being bypassed. %s", error)

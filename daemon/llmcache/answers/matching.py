@@ -1,4 +1,4 @@
-"""Finds the stored questions that ask the same: nearest neighbours in one scope, then verification."""
+"""Finds a stored question that asks the same: nearest neighbours in one scope, then verification."""
 
 import threading
 from collections.abc import Iterator
@@ -37,16 +37,16 @@ class Matcher:
 
     @property
     def problem(self) -> str:
-        """Why questions are matched exactly only, if they are."""
+        """Says why questions are matched exactly only, if they are."""
         return "" if self._custom else default_embedder.problem
 
     def vectors(self, questions: list[str]) -> bytes:
-        """The stored form of their vectors, marked with the embedder. Empty if any cannot be read whole."""
+        """Returns the vectors to store, marked with the embedder. Empty if a question is unreadable."""
         vectors = self._vectors(questions)
         return b"" if vectors is None else self._mark(vectors) + vectors.astype("<f2").tobytes()
 
     def search(self, group: str, questions: list[str], threshold: float) -> tuple[str, Lookup]:
-        """The key of the best hit and the hit, or else the miss of the nearest."""
+        """Returns the key of the best hit and the hit, or else the miss of the nearest."""
         with self._lock:
             index = self._indexes.get(group) or self._indexes.setdefault(group, _Index())
         with index.lock:
@@ -63,6 +63,7 @@ class Matcher:
     def _verified(
         self, questions: list[str], nearest: list[tuple[str, float, AnswerEntry]], threshold: float
     ) -> tuple[str, Lookup]:
+        """Compares the candidates' words, then asks the models about those left in doubt."""
         misses = []
         unsure: dict[tuple[tuple[str, str, Verdict], ...], tuple[str, Lookup]] = {}
         for key, similarity, entry in nearest:
@@ -108,7 +109,7 @@ class Matcher:
                 index.add(key, fresh)
 
     def _nearest(self, index: "_Index", vectors: Array) -> Iterator[tuple[str, float, AnswerEntry]]:
-        """The nearest entries, read afresh, because any process may have changed or deleted them."""
+        """Yields the nearest entries, read afresh because any process may have changed them."""
         for batch in index.nearest(vectors):
             for key, value in zip(batch, self._storage.get(ANSWERS, list(batch)), strict=True):
                 if (entry := read_entry(key, value)) and len(entry.questions) == len(vectors):
@@ -117,7 +118,7 @@ class Matcher:
                     index.remove(key)
 
     def _vectors(self, questions: list[str]) -> Array | None:
-        """A row for each question. They are never blended."""
+        """Returns a row for each question, never a blend."""
         if any(len(question) > MAX_QUESTION for question in questions):
             return None
         if not (embedder := self._custom or default_embedder.get()):
@@ -150,7 +151,7 @@ class _Index:
         self._first_size = 0
 
     def has_doubled(self) -> bool:
-        """Rows of expired entries linger until a search meets them, so each doubling starts afresh."""
+        """Tells when to start afresh, since rows of expired entries stay until a search meets them."""
         self._first_size = self._first_size or len(self._keys)
         return len(self._keys) > 2 * self._first_size + 1000
 
@@ -168,7 +169,7 @@ class _Index:
             self._matrix[row] = np.nan
 
     def nearest(self, vectors: Array) -> Iterator[dict[str, float]]:
-        """Batches of keys, best first. A follow-up scores as its least similar question."""
+        """Yields batches of keys, best first. A follow-up scores as its least similar question."""
         if not self._keys:
             return
         scores = np.einsum("nqd,qd->nq", self._matrix[: len(self._keys)], vectors).min(axis=1)

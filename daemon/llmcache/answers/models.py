@@ -1,4 +1,4 @@
-"""The two pretrained models, without torch. Each file is downloaded once, when it is first needed."""
+"""Runs the two pretrained models, without torch. Each file downloads when it is first needed."""
 
 import functools
 import json
@@ -22,7 +22,7 @@ MAX_TOKENS = 128
 
 
 class MiniLM:
-    """The default embedder."""
+    """The default `Embedder`."""
 
     name = "all-MiniLM-L6-v2/quantized"
 
@@ -53,7 +53,7 @@ class MiniLM:
         return self._tokenizer.token_to_id(word) is not None
 
     def _likeliest_word(self, found: re.Match[str]) -> str:
-        """A typing slip throws the vector far off. A wrong guess only moves the vector."""
+        """Corrects a typo, which would throw the vector far off. A wrong guess only moves it."""
         word = found[0]
         if self.is_word(word):
             return word
@@ -66,7 +66,7 @@ class MiniLM:
 
 
 class Entailment:
-    """A six-layer RoBERTa classifier, run in numpy straight from its mapped file."""
+    """A six-layer RoBERTa that tells whether one text follows from another, run in numpy."""
 
     def __init__(self) -> None:
         self._tokenizer = _tokenizer(ENTAILMENT)
@@ -82,7 +82,7 @@ class Entailment:
         }
 
     def both_ways(self, first: str, second: str) -> Array:
-        """The probabilities of contradiction, entailment and neither: a row for each direction."""
+        """Returns the chances of contradiction, entailment and neither, in a row for each direction."""
         one, other = (list(self._tokenizer.encode(text).ids) for text in (first, second))
         # RoBERTa's pair is <s> A </s></s> B </s>, and its positions count from 2.
         ids = np.array([one + one[-1:] + other[1:], other + other[-1:] + one[1:]])
@@ -124,7 +124,7 @@ def _softmax(scores: Array) -> Array:
 
 
 def _tokenizer(model: tuple[str, str]) -> Any:
-    """One that neither pads nor truncates, whatever its file says."""
+    """Loads a tokenizer, with padding and truncation off."""
     description = json.loads(Path(_fetch(model, "tokenizer.json")).read_bytes())
     tokenizer: Any = Tokenizer.from_str(json.dumps(description | {"padding": None, "truncation": None}))
     # From tokenizers 1.0, only a compiled tokenizer encodes.

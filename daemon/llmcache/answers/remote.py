@@ -1,4 +1,4 @@
-"""`Cache(backend="http://…")`: the store and the matching are those of `llmcache serve`."""
+"""Sends the calls of a `Cache` to `llmcache serve`, which stores and matches."""
 
 import json
 from dataclasses import asdict
@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 class RemoteAnswers:
-    """As with any backend, an outage makes lookups miss. A refused token is a mistake, so it raises."""
+    """A client of the HTTP API. An outage makes lookups miss. A refused token is a mistake, so it raises."""
 
     def __init__(self, url: str, *, token: str | None) -> None:
         base = httpx2.URL(url)

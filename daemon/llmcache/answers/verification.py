@@ -1,4 +1,4 @@
-"""Whether two questions ask the same, as far as their words can tell."""
+"""Tells whether two questions ask the same, by their words alone."""
 
 import re
 from collections.abc import Callable
@@ -20,6 +20,8 @@ Pairs = list[tuple[Term, Term]]
 
 
 class ComparedText(NamedTuple):
+    """One question, with the terms that the other lacks."""
+
     wording: Wording
     unmatched: list[Term]
 
@@ -38,7 +40,7 @@ class Verdict(NamedTuple):
 
 
 def compare(first: str, second: str, is_word: Callable[[str], bool]) -> Verdict:
-    """Both are a question's `essence`. `is_word` tells a real word from a slip of the keys."""
+    """Compares two questions, each an `essence`. `is_word` tells a real word from a typo."""
     if first == second:
         return Verdict()
     first = _respelled(first, second, is_word)
@@ -72,7 +74,7 @@ def compare(first: str, second: str, is_word: Callable[[str], bool]) -> Verdict:
 
 
 def is_keyword_form(keywords: str, question: str) -> bool:
-    """Whether a search, which wants no one kind of answer, is the question's own weighty words."""
+    """Tells whether a search is just the question's significant words."""
     ignored = keys_of(english.LIGHT | english.WHERE_IT_IS | english.UNSAID)
     wanted, offered = ({term.key for term in parse(text).terms} - ignored for text in (keywords, question))
     if not wanted or wanted != offered:
@@ -183,7 +185,7 @@ def _different_direction(one: Wording, other: Wording, pairs: Pairs) -> str:
 
 
 def _is_reversed(one: Wording, other: Wording, here: tuple[Term, Term], there: tuple[Term, Term]) -> bool:
-    """Whether two terms stand on opposite sides of the same word, or next to each other in both orders."""
+    """Tells whether two terms have swapped sides of one word, or are neighbours in both orders."""
     spans = [
         wording.terms[wording.terms.index(start) : wording.terms.index(end) + 1]
         for wording, (start, end) in ((one, here), (other, there))
@@ -203,7 +205,7 @@ def _is_reversed(one: Wording, other: Wording, here: tuple[Term, Term], there: t
 
 
 def _can_be_judged(one: ComparedText, other: ComparedText) -> bool:
-    """The models know short English questions."""
+    """Tells whether both are short English questions, the kind that the models know."""
     wordings = one.wording, other.wording
     are_sentences = any(each.intent for each in wordings) or not any(each.is_keywords for each in wordings)
     return are_sentences and all(
@@ -230,13 +232,13 @@ def _is_unit(term: Term, wording: Wording) -> bool:
 
 
 def _figures(wording: Wording) -> list[str]:
-    """Numbers, symbols and negations, in order."""
+    """Returns the numbers, symbols and negations, in order."""
     terms = sorted(wording.terms, key=lambda term: term.position)
     return [term.key for term in terms if not any(map(str.isalpha, term.key)) or term.key in ("not", "but")]
 
 
 def _roots(key: str) -> set[str]:
-    """What "load" and "unload" share, or "low" and "lower"."""
+    """Returns the stems that show "load" and "unload", or "low" and "lower", to be related."""
     rests = {key.removeprefix(prefix) for prefix in english.PREFIXES} | {re.sub("e(?:r|st)$", "", key)}
     return {key} | {rest for rest in rests if len(rest) > 2}
 

@@ -54,7 +54,7 @@ class Wording(NamedTuple):
 
 
 def without_courtesy(question: str) -> str:
-    """Also without its closing punctuation."""
+    """Strips greetings, thanks and closing punctuation."""
     text = question.replace("’", "'").replace("“", '"').replace("”", '"').strip()
     while (opening := english.OPENING.match(text)) and re.search(r"\w", text[opening.end() :]):
         text = text[opening.end() :]
@@ -66,7 +66,7 @@ def without_courtesy(question: str) -> str:
 
 @functools.lru_cache(4096)
 def parse(text: str) -> Wording:
-    """`text` has been through `without_courtesy`."""
+    """Parses a text that has been through `without_courtesy`."""
     request, material = [*_MATERIAL.split(text, maxsplit=1), ""][:2]
     request = _rewritten(request.lower() if request.isupper() and request.count(" ") > 2 else request)
     lower = request.lower()
@@ -150,7 +150,7 @@ def _tokens(found: Iterable[str]) -> Iterator[str]:
 
 
 def _is_letter(token: str, before: str, after: str) -> bool:
-    """Whether this is the A of "from A to B" or the I of "World War I", not grammar."""
+    """Tells the A of "from A to B" and the I of "World War I" from grammar."""
     if token == "I":
         return before.istitle() and before.lower() not in english.GRAMMAR and after in (*english.ROLES, ".")
     stands_alone = after in english.AFTER_A_LETTER or not after[0].isalnum()

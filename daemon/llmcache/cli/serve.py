@@ -1,4 +1,4 @@
-"""`llmcache serve`: a foreground server for the answer cache and the caching proxy."""
+"""Runs `llmcache serve`: the answer cache and the caching proxy, in the foreground."""
 
 import argparse
 import ipaddress
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _load_models(cache: Cache) -> str:
-    """Now, so that no request waits for their download. Returns how questions will be matched."""
+    """Loads the models now, so that no request waits for them. Returns the kind of matching."""
     if cache.stats().matching == "semantic":
         from llmcache.answers.judgement import default_embedder
 

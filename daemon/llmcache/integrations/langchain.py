@@ -1,4 +1,4 @@
-"""The answer cache as a LangChain cache: `ChatAnthropic(..., cache=LangChainCache(Cache()))`."""
+"""Adapts the cache to LangChain: `ChatAnthropic(..., cache=LangChainCache(Cache()))`."""
 
 import json
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from llmcache.answers.contract import Options
 
 
 class LangChainCache(BaseCache):
-    """LangChain tells a cache nothing of the caller, so make one of these for each tenant or session."""
+    """A LangChain cache. It is told nothing of the caller, so make one for each tenant or session."""
 
     def __init__(self, cache: Cache, *, semantic: bool = False, **options: Unpack[Options]) -> None:
         self._cache = cache
@@ -38,7 +38,7 @@ class LangChainCache(BaseCache):
         self._cache.clear(tenant_id=self._options.get("tenant_id"))
 
     def _query(self, prompt: str, llm_string: str) -> ChatQuery:
-        """A chat model's prompt is its messages as JSON, and any other model's is plain text."""
+        """Reads a prompt: messages as JSON from a chat model, or plain text from any other."""
         try:
             messages = [_message(item["kwargs"]) for item in json.loads(prompt)]
         except (ValueError, LookupError, TypeError):

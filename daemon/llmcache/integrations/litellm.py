@@ -1,4 +1,4 @@
-"""The answer cache as LiteLLM's cache: `litellm.cache = LiteLLMCache(Cache())`."""
+"""Adapts the cache to LiteLLM: `litellm.cache = LiteLLMCache(Cache())`."""
 
 import asyncio
 import json
@@ -45,7 +45,7 @@ class LiteLLMCache(FrameworkCache):
 
 
 class _Backend(BaseCache):
-    """LiteLLM may store after the caller has changed `messages`, so each key remembers its query."""
+    """LiteLLM's store. Each key remembers its query, as `messages` may change before LiteLLM stores."""
 
     def __init__(self, cache: Cache) -> None:
         super().__init__()

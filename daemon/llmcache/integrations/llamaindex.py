@@ -1,4 +1,4 @@
-"""The answer cache around a LlamaIndex LLM: `Settings.llm = CachedLLM(llm, Cache())`."""
+"""Adapts the cache to LlamaIndex: `Settings.llm = CachedLLM(llm, Cache())`."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -12,7 +12,7 @@ from llmcache.answers.contract import Options
 
 
 class CachedLLM(LLM):
-    """Retrieved text is part of the prompt, so an answer is not reused once its documents change."""
+    """An LLM behind the cache. Retrieved text is in the prompt, so a changed document misses."""
 
     def __init__(self, llm: LLM, cache: Cache, *, semantic: bool = False, **options: Unpack[Options]) -> None:
         super().__init__(**{name: getattr(llm, name) for name in LLM.model_fields})
@@ -20,7 +20,7 @@ class CachedLLM(LLM):
 
     @property
     def metadata(self) -> LLMMetadata:
-        """Native tool calling needs the provider's own class, so agents fall back on prompting."""
+        """Turns off native tool calling, which needs the provider's own class. Agents then prompt."""
         return self._llm.metadata.model_copy(update={"is_function_calling_model": False})
 
     def chat(self, messages: Sequence[ChatMessage], **settings: Any) -> Any:
@@ -49,6 +49,8 @@ class CachedLLM(LLM):
 
 
 class _Call:
+    """One call to the LLM, which can be made plain, streamed or async."""
+
     def __init__(self, owner: CachedLLM, kind: str, prompt: Any, settings: dict[str, Any]) -> None:
         llm, self._cache, self._kind = owner._llm, owner._cache, kind
         # LlamaIndex hands its callbacks to the outer LLM, and the inner one makes the calls.
@@ -81,7 +83,7 @@ class _Call:
         await asyncio.to_thread(self._set, last)
 
     def _get(self) -> Any:
-        """A stored response is also a stream of one piece."""
+        """Returns the stored response, which is also a stream of one piece."""
         if (stored := self._cache.get(self._question, **self._options).response) is None:
             return None
         if self._kind == "chat":

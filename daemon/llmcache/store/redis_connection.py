@@ -1,4 +1,4 @@
-"""From a URL to a Redis or Valkey client, for one server or a cluster."""
+"""Connects to Redis or Valkey, as one server or a cluster."""
 
 import re
 from collections.abc import Iterator
@@ -19,11 +19,11 @@ _ADVICE = {
 
 
 class RedisUnavailable(StoreError):
-    """Unlike the refusal of one command, this may have taken the whole timeout."""
+    """A failure to reach the server, which unlike a refused command may take the whole timeout."""
 
 
 class RedisConnection:
-    """`rediss://user:password@host:6380?ssl_ca_certs=ca.pem` is TLS, an ACL user and a private authority."""
+    """A connection to a URL such as `rediss://user:password@host:6380?ssl_ca_certs=ca.pem`."""
 
     def __init__(self, url: str) -> None:
         self._url = url
@@ -31,7 +31,7 @@ class RedisConnection:
 
     @contextmanager
     def client(self) -> Iterator[Any]:
-        """It has been answered once, and its replies are bytes. Its errors come out with no password."""
+        """Yields a connected client whose replies are bytes. Its errors come out with no password."""
         try:
             from redis import exceptions as errors
         except ImportError:

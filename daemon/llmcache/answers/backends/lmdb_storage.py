@@ -1,4 +1,4 @@
-"""The answer cache's storage in an LMDB folder."""
+"""Implements `Storage` in an LMDB folder."""
 
 import logging
 import os
@@ -127,7 +127,7 @@ class _Table:
         return new
 
     def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
-        """What follows the prefix in each key, and its value."""
+        """Yields what follows the prefix in each key, and its value."""
         prefix = self._name + prefix
         return ((key[len(prefix) :], value) for key, value in scan(self._transaction, prefix, start))
 
@@ -175,14 +175,14 @@ def _release(folder: Path) -> None:
 
 
 def _before_fork() -> None:
-    """A child cannot let go of a handle that another thread was in the middle of using."""
+    """Pauses the databases, since a child cannot close a handle that a thread was using."""
     _forking.enter_context(_opening)
     for database in _databases.values():
         _forking.enter_context(database.paused())
 
 
 def _in_child() -> None:
-    """An LMDB handle must not be used after a fork, so the child opens its own on first use."""
+    """Drops the parent's handles, which must not be used after a fork."""
     while _databases:
         _databases.popitem()[1].abandon()
     _forking.pop_all().close()

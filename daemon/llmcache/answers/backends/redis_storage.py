@@ -1,7 +1,7 @@
-"""The answer cache's storage in Redis or Valkey, with plain commands: no module, script or transaction.
+"""Implements `Storage` in Redis or Valkey, with no module, script or transaction.
 
-A value expires by itself. Beside the values, sorted sets order their keys by name, last use, expiry and
-time of storing. A writer that dies between two commands leaves at worst a miss.
+A value expires by itself. Sorted sets order the keys by name, last use, expiry and time of storing. A writer
+that dies between two commands leaves at worst a miss.
 """
 
 import time
@@ -109,7 +109,7 @@ class RedisStorage:
         return self._run(table, ("SET", "tick", now, "NX"), ("INCRBY", "tick", count))[1] or now
 
     def _run(self, table: str, *commands: tuple[Any, ...]) -> list[Any]:
-        """The replies, in one round trip. A key that holds something foreign is removed, and replies None."""
+        """Runs commands in one round trip. A key that holds something foreign is removed, and gives None."""
         if time.monotonic() < self._paused_until:
             raise StoreError(self._failure)
         keys = [f"llmcache:{table}:{command[1]}" for command in commands]

@@ -1,4 +1,4 @@
-"""Where the answer cache keeps its bytes. tests/test_answers_storage.py is the conformance suite."""
+"""Defines `Storage`. Its conformance suite is tests/answers/backends/test_storage.py."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +8,8 @@ from llmcache.errors import ConfigError
 
 
 class Limits(NamedTuple):
+    """The most that one table may hold."""
+
     # The vectors of this many questions take 150 MB of memory, and 10 ms to search.
     entries: int = 100_000
     size_bytes: int = 1 << 30
@@ -20,22 +22,22 @@ class Storage(Protocol):
     """
 
     def get(self, table: str, keys: Sequence[str]) -> list[bytes | None]:
-        """None for a key that is missing or has expired."""
+        """Returns the values, with None for a missing or expired key."""
 
     def put(self, table: str, key: str, value: bytes, ttl_seconds: float | None, limits: Limits) -> None:
-        """Then drops what has expired and, while the table is over its limits, the least recently used."""
+        """Stores a value, drops the expired, then the least recently used while over the limits."""
 
     def touch(self, table: str, keys: Sequence[str]) -> None:
-        """Marks those that exist as just used."""
+        """Marks the keys that exist as just used."""
 
     def delete(self, table: str, prefix: str) -> int:
-        """Removes every key that starts so, and returns how many."""
+        """Removes every key with this prefix, and returns how many."""
 
     def added(self, table: str, group: str, after: int) -> tuple[list[str], int]:
-        """The group's keys put since `after` (at first 0), and the next `after`. Keys may be repeated."""
+        """Returns the group's keys put since `after` (at first 0), and the next `after`. Keys may repeat."""
 
     def usage(self, table: str) -> tuple[int, int]:
-        """How many values have not expired, and their bytes."""
+        """Returns the number of unexpired values, and their bytes."""
 
     def close(self) -> None: ...
 

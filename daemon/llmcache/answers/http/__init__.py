@@ -1,1 +1,1 @@
-"""`llmcache serve`: the answer cache over HTTP, and a caching proxy for Anthropic and OpenAI."""
+"""Serves the answer cache over HTTP, with a caching proxy for Anthropic and OpenAI."""

@@ -1,4 +1,4 @@
-"""The answer cache as JSON over HTTP. The routes and their OpenAPI description come from one table."""
+"""Serves the answer cache as JSON. One table gives the routes and their OpenAPI description."""
 
 import json
 from collections.abc import Callable
@@ -28,7 +28,7 @@ class Answer(Query):
 
 @dataclass(frozen=True)
 class Tenant:
-    """Without `tenant_id`, every tenant."""
+    """A tenant, or without `tenant_id` all of them."""
 
     tenant_id: str | None = None
 

@@ -1,4 +1,4 @@
-"""The routes put together, and the server that runs them."""
+"""Puts the routes together, and runs the server."""
 
 import asyncio
 import logging
@@ -87,7 +87,7 @@ def _server(application: AccessCheck) -> uvicorn.Server:
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
-    """A stream that broke off, or was cut by Ctrl-C, has been reported already and is no fault of ours."""
+    """Drops reports of a stream that broke off or was cut by Ctrl-C, which is logged already."""
     cancelled = record.exc_info and record.exc_info[0] is asyncio.CancelledError
     return not cancelled and "without completing" not in str(record.msg)
 

@@ -1,4 +1,4 @@
-"""The server's own errors, in one shape that both providers' SDKs and our clients read."""
+"""Reports the server's own errors, in a shape that both providers' SDKs and our clients read."""
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -17,6 +17,8 @@ ERROR_TYPES = {
 
 
 class Failure(Exception):
+    """An error with its HTTP status."""
+
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status

@@ -13,6 +13,8 @@ LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 class AccessCheck:
+    """Middleware that checks the host, the origin and the token."""
+
     def __init__(self, app: ASGIApp, *, hosts: Iterable[str], token: str | None) -> None:
         self._app = app
         self._hosts = {*LOOPBACK_NAMES, *(_without_port(host.lower()) for host in hosts)}

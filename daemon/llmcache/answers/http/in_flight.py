@@ -1,4 +1,4 @@
-"""One upstream call, which any number of identical requests follow."""
+"""Shares one upstream call among identical requests."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,7 +13,7 @@ MAX_REPLY_BYTES = 15_000_000
 
 
 class InFlightRequest:
-    """`stop_sharing` is called once a new request would do better to make a call of its own."""
+    """An upstream call under way. It calls `stop_sharing` once new requests should make their own."""
 
     def __init__(self, parts: Parts, *, anthropic: bool, stop_sharing: Callable[[], None]) -> None:
         self._anthropic = anthropic
@@ -31,7 +31,7 @@ class InFlightRequest:
         return reply_if_whole(self._head.headers, b"".join(self._chunks), anthropic=self._anthropic)
 
     async def follow(self) -> Parts:
-        """The reply from its start, then as it arrives."""
+        """Yields the reply from its start, then as it arrives."""
         queue: asyncio.Queue[Head | bytes | Failure | None] = asyncio.Queue()
         if self._head:
             queue.put_nowait(self._head)

@@ -1,4 +1,4 @@
-"""The caching proxy: a stored reply, else a call in flight, else a new call. Other routes pass through."""
+"""Proxies chat requests: serves a stored reply, else joins a call in flight, else makes one."""
 
 import asyncio
 import re
@@ -35,6 +35,8 @@ STATEFUL_FIELDS = ("audio", "container", "mcp_servers", "store", "thread", "web_
 
 
 class ServerSettings(NamedTuple):
+    """The options of `llmcache serve`."""
+
     anthropic_url: str
     openai_url: str
     timeout: float
@@ -123,6 +125,7 @@ class Proxy:
             return None
 
     async def _find(self, query: ChatQuery, key: str) -> tuple[StoredReply | None, str]:
+        """Returns the reply to repeat, if any, and how it matched."""
         # A reply that has arrived is good before it reaches the store.
         if key in self._in_flight:
             return self._in_flight[key].whole_reply(), "exact"
@@ -133,6 +136,8 @@ class Proxy:
         return reply, "exact" if found.reason == "exact" else "semantic"
 
     def _start(self, query: ChatQuery, key: str, upstream: Upstream, parts: Parts) -> InFlightRequest:
+        """Starts a call that others may join, and stores its reply when it ends."""
+
         def stop_sharing() -> None:
             if self._in_flight.get(key) is call:
                 del self._in_flight[key]
@@ -175,7 +180,7 @@ class Proxy:
 
 
 async def _pass_through(request: Request, upstream: Upstream, send: Send) -> None:
-    """An upload may be hundreds of megabytes, so it is sent on as it comes."""
+    """Relays a request uncached, and as it comes: an upload may be hundreds of megabytes."""
     uploaded = asyncio.Event()
 
     async def upload() -> AsyncIterator[bytes]:
@@ -196,14 +201,14 @@ async def _pass_through(request: Request, upstream: Upstream, send: Send) -> Non
 
 
 def _waits_for(query: ChatQuery, being_stored: ChatQuery) -> bool:
-    """A follow-up must find the turn before it, and a repeat or a rewording the reply just given."""
+    """Tells whether a lookup needs a pending write: its session's last turn, or maybe its answer."""
     one, other = query[1], being_stored[1]
     same_session = one["session_id"] is not None and one["session_id"] == other["session_id"]
     return same_session or query == being_stored or (not one["exact"] and one["scope"] == other["scope"])
 
 
 def _oldest_acceptable(directives: str) -> float:
-    """In seconds. At 0 the client wants a reply of its own."""
+    """Returns the greatest age in seconds that the client takes. At 0 it wants a new reply."""
     if "no-cache" in directives:
         return 0
     limit = re.search(r"max-age=(\d+)", directives)
@@ -211,6 +216,6 @@ def _oldest_acceptable(directives: str) -> float:
 
 
 def _text(request: Request, header: str) -> str | None:
-    """As UTF-8, so that it names the same tenant or user as it does in the cache's API."""
+    """Reads a header as UTF-8, so that it names the same tenant or user as in the API."""
     value = request.headers.get(header)
     return value and value.encode("latin-1").decode(errors="surrogateescape")

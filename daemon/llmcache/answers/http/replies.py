@@ -1,4 +1,4 @@
-"""Which replies are worth repeating: whole, finished by the model, and free of side effects."""
+"""Decides which replies to store: those that are whole, finished and free of side effects."""
 
 import re
 import time
@@ -20,7 +20,7 @@ Json = dict[str, Any]
 
 
 class StoredReply(msgspec.Struct):
-    """The stored form. After a change that old values would not fit, raise `proxy.FORMAT`."""
+    """A reply as stored. After a change that old values would not fit, raise `proxy.FORMAT`."""
 
     headers: dict[str, str]
     received_at: float
@@ -29,7 +29,7 @@ class StoredReply(msgspec.Struct):
     body: str = ""
 
     def encode(self, *, with_body: bool) -> str:
-        """A line of JSON, then the body as it came, so that a hit has nothing long to parse."""
+        """Returns a line of JSON, then the body as it came, which a hit need not parse."""
         line = msgspec.json.encode(msgspec.structs.replace(self, body="")).decode()
         return f"{line}\n{self.body if with_body else ''}"
 
@@ -47,7 +47,7 @@ class _NotWhole(Exception):
 
 
 def reply_if_whole(headers: list[tuple[bytes, bytes]], body: bytes, *, anthropic: bool) -> StoredReply | None:
-    """None for a reply that must not be stored."""
+    """Returns the reply to store, or None if it must not be."""
     try:
         kept = {name.decode(): value.decode() for name, value in headers if name in REPLAYED_HEADERS}
         text = body.decode()
@@ -79,7 +79,7 @@ def _check_completion(completion: Json) -> None:
 
 
 def _joined_message(data: list[str]) -> Json:
-    """An Anthropic stream as a message, with its blocks left empty."""
+    """Joins an Anthropic stream into a message with empty blocks."""
     events = (msgspec.json.decode(item) for item in data)
     first, *middle, last = (event for event in events if event["type"] != "ping")
     _require(first["type"] == "message_start" and last["type"] == "message_stop")
@@ -107,7 +107,7 @@ def _joined_message(data: list[str]) -> Json:
 
 
 def _joined_completion(data: list[str]) -> Json:
-    """An OpenAI stream as a completion, with the last piece of each field standing for the whole."""
+    """Joins an OpenAI stream into a completion, keeping only each field's last piece."""
     _require(data.pop() == "[DONE]")
     choices: dict[int, Json] = {}
     usage = None
@@ -122,7 +122,7 @@ def _joined_completion(data: list[str]) -> Json:
 
 
 def _event_data(stream: str) -> Iterator[str]:
-    """The data of each server-sent event. One that no blank line ends was cut short."""
+    """Yields the data of each server-sent event. One that no blank line ends was cut short."""
     *lines, rest = re.split("\r\n|\r|\n", stream)
     data: list[str] = []
     for line in lines:

@@ -1,4 +1,4 @@
-"""Calls to the two providers, relayed as they arrive."""
+"""Calls the two providers, and relays their replies as they arrive."""
 
 import asyncio
 import logging
@@ -72,7 +72,7 @@ class Upstream:
         return self._origin + self._v1 + path.removeprefix("/v1") + (query and "?" + query)
 
     async def call(self, scope: Scope, body: bytes | AsyncIterable[bytes] | None, *, plain: bool) -> Parts:
-        """`plain` asks for a body that is not compressed, and decodes one that is all the same."""
+        """Yields the provider's reply. With `plain`, its body is never compressed."""
         headers = _end_to_end(scope["headers"], NOT_SENT | {b"accept-encoding"} if plain else NOT_SENT)
         if plain:
             headers.append((b"accept-encoding", b"identity"))
