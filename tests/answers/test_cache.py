@@ -162,6 +162,7 @@ def test_wrong_types_and_backends(cache):
 def test_any_text_is_stored_as_it_is_or_refused(tmp_path, question, response):
     cache = Cache(tmp_path)
     stored = cache.set(question, response)
+    assert stored.reason in ((None, "context_dependent") if question.strip() else ("empty",))
     assert cache.get(question).response == (response if stored else None)
     assert cache.explain(question + " x").reason != "exact"
 

@@ -45,7 +45,7 @@ def cache(tmp_path):
 
 
 def talk(cache, session, *questions, **options):
-    """The result of the last question, where a miss is answered with the session's name."""
+    """Asks each question and returns the last result. A miss is answered with the session's name."""
     return [cache.cached_call(q, lambda _: session, session_id=session, **options) for q in questions][-1]
 
 

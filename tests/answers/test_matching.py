@@ -4,9 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from llmcache.answers import Cache, english
-from llmcache.answers.follow_ups import essence, reliance
-from llmcache.answers.verification import compare
+from llmcache.answers import Cache
 
 SAME = """
 How do I rotate an API key? | Hi! Could you please tell me how to rotate an API key? Thanks.
@@ -103,17 +101,18 @@ def test_the_right_one_among_many_alike(tmp_path):
     assert found == [str(number) if number < 200 else None for number in asked]
 
 
-WORDS = sorted(english.GRAMMAR | set(english.ROLES) | english.DECISIVE | english.LIGHT)
-questions = st.lists(
-    st.sampled_from([*WORDS, *"`\"':,.-()\n", "a_b", "User", "cached", "thanks"]), max_size=12
-)
+WORDS = """a the this it I you is was does can what which how why where if and or not only all of in to from
+by with than before first more function file work use thanks please cached User a_b"""
+phrases = st.lists(st.sampled_from([*WORDS.split(), *"`\"':,.-()\n"]), max_size=10).map(" ".join)
 
 
-@settings(max_examples=300)
-@given(questions, questions, st.integers(0, 999), st.integers(0, 999))
-def test_other_numbers_are_never_the_same(start, end, one, other):
-    first, second = (essence(" ".join([*start, str(number), *end])) for number in (one, other))
-    verdict = compare(first, second, lambda _: True)
-    assert (bool(verdict.difference), verdict.unsure) == (one != other, False)
-    assert reliance(first)
-    assert compare(essence(" ".join(start)), essence(" ".join(end)), lambda _: False) is not None
+@settings(max_examples=200)
+@given(phrases, phrases, st.lists(st.integers(0, 999), min_size=2, max_size=2, unique=True))
+def test_another_number_is_a_miss_in_any_wording(tmp_path, start, end, numbers):
+    stored, asked = numbers
+    with Cache(tmp_path, threshold=0) as cache:
+        cache.clear()
+        assert cache.set(f"{start} {stored} {end}", "answer", standalone=True)
+        for question in (f"{start} {asked} {end}", f"{end} {asked} {start}"):
+            assert cache.lookup(question, standalone=True).reason == "different"
+            assert cache.lookup(question).reason in ("different", "context_dependent")

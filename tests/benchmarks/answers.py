@@ -21,7 +21,7 @@ KEPT = ("PATH", "HF_HUB_", "SSL_CERT_", "REQUESTS_CA_BUNDLE", "OPENBLAS_", "OMP_
 
 
 def pairs(run, options):
-    """Store `a` alone, and look up `b`."""
+    """Stores each pair's `a` alone, and looks up its `b`."""
     print("| Pairs | Rows | Recall | False hits | Sulci's recall | Sulci's false hits |\n|" + " --- |" * 6)
     files = [options.data / f"pairs-{name}" for name in PAIRS] + [
         Path(__file__).with_name("answers_pairs.jsonl")
@@ -40,7 +40,7 @@ def pairs(run, options):
 
 
 def replay(run, options):
-    """Store the warm rows, look up the others in order, and store a miss that should have hit."""
+    """Stores the warm rows, looks up the others in order, and stores a miss that should have hit."""
     print("| Cache | Seeds | Lookups each | Recall | False hits |\n|" + " --- |" * 5)
     logs = [read(options.data / f"replay-sulci-{seed}.jsonl.gz") for seed in SEEDS]
     variants = [("llmcache", {}, logs, None), ("llmcache", {"standalone": True}, logs, None)]
@@ -66,7 +66,7 @@ def replay(run, options):
 
 
 def speed(run, options):
-    """A replay's warm rows, filled up to 10,000 entries with sentences from PAWS."""
+    """Times lookups among 10,000 entries: a replay's warm rows, filled up with sentences from PAWS."""
     rows = read(options.data / "replay-sulci-42.jsonl.gz")
     sentences = [
         row[side]
@@ -115,7 +115,7 @@ def lookup_steps(rows, keywords):
 
 
 def rates(labels, results):
-    """Recall, and false hits."""
+    """Returns the recall and the rate of false hits."""
     hits = list(zip(labels, (result["hit"] for result in results), strict=True))
     return [statistics.mean(hit for label, hit in hits if label == wanted) for wanted in (True, False)]
 

@@ -16,7 +16,7 @@ def open_cache(name, folder):
 
 
 def main():
-    """A step is ["clear"], ["set", question, options] or ["get", question, options, store a miss]."""
+    """Runs steps: ["clear"], ["set", question, options] or ["get", question, options, store a miss]."""
     job = json.load(sys.stdin)
     start = time.perf_counter()
     cache = open_cache(job["name"], job["folder"])

@@ -1,4 +1,4 @@
-"""The proxy's latency beside direct calls to an instant mock, and its wrong hits."""
+"""Measures the proxy's latency beside direct calls to an instant mock, and counts its wrong hits."""
 
 import argparse
 import asyncio
@@ -56,7 +56,7 @@ def main():
 
 
 def medians(client, direct_url, proxy_url, turns, stream, calls):
-    """Milliseconds to the first byte of a direct call, a hit and a miss, taken in turn."""
+    """Returns the milliseconds to the first byte of a direct call, a hit and a miss, taken in turn."""
     direct, proxied = client(direct_url), client(proxy_url)
     history = [
         {"role": ("user", "assistant")[turn % 2], "content": "A line.\n" * 220} for turn in range(turns)
@@ -108,7 +108,7 @@ CLIENTS = {
 
 
 def run_instant_mock(listener):
-    """No framework and no JSON parsing: it finds the end of a request and writes a prepared reply."""
+    """Answers each request with a prepared reply, using no framework and parsing no JSON."""
     replies = {}
     for path, stream in product((MESSAGES, COMPLETIONS), (False, True)):
         reply = upstreams.answer(path, ANSWER, stream)

@@ -1,4 +1,4 @@
-"""The answer cache, as a library and over HTTP, at three sizes."""
+"""Times the answer cache, as a library and over HTTP, at three sizes."""
 
 import ast
 import os
@@ -36,7 +36,7 @@ def main():
 
 
 def questions_about(tree):
-    """One for each function. They differ only in a name and a path, which crowds their vectors."""
+    """Returns one for each function. They differ only in a name and a path, which crowds their vectors."""
     questions = {
         f"What does {node.name}() in {path.relative_to(tree)} return?"
         for path in tree.rglob("*.py")

@@ -76,7 +76,10 @@ def completion_events(pieces, finish_reason="stop"):
 
 @dataclass
 class Reply:
-    """A part is bytes to send, or a `threading.Event` to wait for. The head goes with the first bytes."""
+    """A reply for the mock to send.
+
+    Each part is bytes, or a `threading.Event` to wait for. The head goes with the first bytes.
+    """
 
     parts: list
     status: int = 200
@@ -177,7 +180,7 @@ SERVE = [sys.executable, "-m", "llmcache", "serve", "--port=0"]
 
 @contextmanager
 def serving(home, anthropic_url, openai_url, *options, **environment):
-    """Yields the server's `url`, its `process` and the path of its `log`."""
+    """Runs `llmcache serve`, and yields its `url`, its `process` and the path of its `log`."""
     home.mkdir(parents=True, exist_ok=True)
     log = home / "serve.log"
     with log.open("ab") as errors:

@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from llmcache.answers import Cache, Limits
-from llmcache.answers.backends import redis_storage as answer_redis
 from llmcache.answers.backends.storage import open_storage
 from llmcache.errors import LlmcacheError, StoreError
 from tests.support import redis_server
@@ -168,8 +167,7 @@ def test_garbage_in_redis_is_a_miss_and_heals(server, spoil):
     assert cache.stats().entries == 0
 
 
-def test_a_dead_server_is_bypassed_until_it_returns(server, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(answer_redis, "PAUSE_SECONDS", 0)
+def test_a_dead_server_is_bypassed_until_it_returns(server, tmp_path, caplog):
     cache = Cache(backend=server.url)
     server.process.kill()
     server.process.wait()
@@ -179,17 +177,21 @@ def test_a_dead_server_is_bypassed_until_it_returns(server, tmp_path, caplog, mo
     with pytest.raises(StoreError, match="Check that it is running"):
         cache.delete_user("u")
     with redis_server.single(tmp_path, port=server.port):
-        assert cache.set(QUESTION, "back")
+        deadline = time.monotonic() + 20
+        while not cache.set(QUESTION, "back"):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        assert cache.get(QUESTION).response == "back"
 
 
-def test_a_stalled_node_of_a_cluster_is_bypassed(tmp_path, monkeypatch):
-    monkeypatch.setattr(answer_redis, "PAUSE_SECONDS", 1000)
+def test_a_stalled_node_of_a_cluster_is_bypassed(tmp_path):
     keys = ["g/a", "g/b", "g/c", "g/d", "g/e", "g/f"]
     with (
         redis_server.cluster(tmp_path) as node,
         closing(open_storage(f"{node.url}?socket_timeout=0.3", tmp_path)) as storage,
     ):
         storage.get("things", keys)
+        # The second call fails though the node is back: after a timeout, calls fail at once for a while.
         for number in (signal.SIGSTOP, signal.SIGCONT):
             node.process.send_signal(number)
             with pytest.raises(StoreError, match="Timeout"):

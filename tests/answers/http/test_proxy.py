@@ -44,7 +44,7 @@ class Provider:
         return resource.with_raw_response.create(**fields, extra_headers=headers)
 
     def ask(self, *arguments, stream=False, **fields):
-        """The outcome and the text."""
+        """Returns the outcome and the text."""
         raw = self.create(*arguments, stream=stream, **fields)
         if stream:
             text = "".join(self.pieces(raw))

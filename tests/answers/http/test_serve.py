@@ -105,6 +105,8 @@ def test_every_operation_fits_its_openapi_description(http):
         return part["content"]["application/json"]["schema"] | {"components": description["components"]}
 
     assert {"/cache/get", "/cache/set", "/cache/delete", "/cache/stats"} <= set(description["paths"])
+    names = "Answer Deleted Error Lookup Query Session SetResult Stats Tenant User"
+    assert sorted(description["components"]["schemas"]) == names.split()
     for path, operations in description["paths"].items():
         ((method, operation),) = operations.items()
         body = None
@@ -214,11 +216,11 @@ def test_mistakes_on_the_command_line_say_what_to_do(server, upstream):
         assert run.returncode and advice in run.stderr and "Traceback" not in run.stderr
 
 
-def test_without_the_extra_it_says_how_to_install_it(tmp_path):
+def test_without_the_extra_it_says_how_to_install_it(tmp_path, upstream):
     (tmp_path / "uvicorn.py").write_text("raise ModuleNotFoundError(name='uvicorn')")
-    run = subprocess.run(
-        SERVE, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True
-    )
+    command = [*SERVE, "--anthropic-url", upstream.url, "--openai-url", upstream.url]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    run = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60)
     assert run.returncode and "needs uvicorn" in run.stderr and "`serve` extra" in run.stderr
 
 
