@@ -42,7 +42,7 @@ class User:
 
 
 @dataclass(frozen=True)
-class Conversation:
+class ConversationId:
     """A conversation."""
 
     session_id: str
@@ -50,7 +50,7 @@ class Conversation:
     user_id: str | None = None
 
 
-Conversation.__name__ = "Session"  # its published name in /openapi.json
+ConversationId.__name__ = "Session"  # its published name in /openapi.json
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ OPERATIONS = (
     Operation("set", "Store an answer", Cache.set, Answer, SetResult),
     Operation("delete", "Remove the answer that get would return", Cache.delete, Query, Deleted),
     Operation("delete-user", "Remove a user's answers and conversations", Cache.delete_user, User, Deleted),
-    Operation("clear-context", "Forget a conversation", Cache.clear_context, Conversation, Deleted),
+    Operation("clear-context", "Forget a conversation", Cache.clear_context, ConversationId, Deleted),
     Operation("clear", "Remove everything, or everything of one tenant", Cache.clear, Tenant, Deleted),
     Operation("stats", "The store's size, and counts since the server started", Cache.stats, None, Stats),
 )
