@@ -78,9 +78,9 @@ def prepared(text: Text, language: str) -> tuple[bytes, list[Span]]:
         above, below = found.string[start:kept_start], found.string[kept_end:end]
         return above.translate(BLANKS) + found.string[kept_start:kept_end] + below.translate(BLANKS)
 
-    for noise in LANGUAGES[language].noise:
+    for expression in LANGUAGES[language].blanked:
         # Expressions that start with a line break are several times faster than those that start with ^.
-        source = re.sub(noise.encode(), blank, b"\n" + source)[1:]
+        source = re.sub(expression.encode(), blank, b"\n" + source)[1:]
     return source, blanked
 
 

@@ -4,12 +4,53 @@ import os
 import sys
 from functools import cache
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 FOLDER = os.path.dirname(__file__)
 
 
+class ImportRules(NamedTuple):
+    """How a language's files find each other's names. Languages with equal rules can use each other's."""
+
+    endings: tuple[str, ...] = ("",)
+    """Tried in turn after a module's path."""
+    separator: str = "/"
+    reach: Literal["file", "folder", "workspace"] = "workspace"
+    """Where a top-level name can be used with no import."""
+    manifests: tuple[str, ...] = ()
+    has_search_path: bool = True
+    """An import may start at any source folder, with no manifest to say so."""
+    implicit_self: bool = False
+    """A method may name the other members of its type bare."""
+    index_file: str = ""
+    """Matches the name of the file that importing a folder gives."""
+    package_marker: str = ""
+    """The file that makes a folder a package. An import starts above a package, never in it."""
+    standard_modules: frozenset[str] = frozenset()
+    dots_are_relative: bool = False
+    """`..a` is `../a`."""
+    import_binds_root: bool = False
+    """`import a.b` binds `a`."""
+    class_body_sees_methods: bool = False
+    module_may_be_value: bool = True
+    """An import of a whole module may give one of its definitions."""
+    module_is_table: bool = False
+    """`function M.add()` exports `add`."""
+    emitted_ending: str = ""
+    """Matches the ending in an import that names the compiler's output instead of the source."""
+    crate_roots: tuple[str, ...] = ()
+    """The files at the top of a tree of modules, whose paths may start with `crate`, `self` or `super`."""
+    members_anywhere: bool = False
+    """A type's methods may be in any file, although names need imports."""
+    headers: tuple[str, ...] = ()
+    """The extensions of the only files that can show a name to another."""
+    split_packages: bool = False
+    """Several folders may hold one package, so any of them will do."""
+
+
 class Language(NamedTuple):
+    """A row of the table: all that differs between languages, apart from the query file."""
+
     name: str
     files: str
     """Extensions, whole file names and `#!interpreters`, in lower case."""
@@ -25,13 +66,16 @@ class Language(NamedTuple):
     """How the comments start that document the definition below them."""
     private: str = r"\bprivate\b"
     """Matches a private definition's text up to the end of its name."""
-    noise: tuple[str, ...] = ()
+    blanked: tuple[str, ...] = ()
     """Match what misleads or slows the grammar. All but a group `kept` is blanked before parsing."""
-    flat: bool = False
+    ignores_body_errors: bool = False
     """Errors in function bodies do not count: valid ones often fail, and they hold no definitions."""
     indented: tuple[str, ...] = ()
     """Where indentation is syntax: the nodes that lead from the top of a file to a class's statements."""
     prose: bool = False
+    commands: bool = False
+    """A bare word may be a value, as in a shell."""
+    imports: ImportRules = ImportRules()
 
     @property
     def scanned(self) -> bool:
@@ -80,6 +124,38 @@ C_MACROS = (
     rf"|(?:\s+{MACRO}{ARGUMENTS})++(?=\s*(?:\{{|: |= 0|override)|(?<=\));))",
 )
 
+SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts")
+SCRIPT_IMPORTS = ImportRules(
+    ("", *SCRIPT_ENDINGS, *(f"/index{ending}" for ending in SCRIPT_ENDINGS)),
+    reach="file",
+    manifests=("tsconfig.json", "jsconfig.json", "package.json"),
+    has_search_path=False,
+    index_file=r"index\.(?:d\.)?[cm]?[jt]sx?",
+    emitted_ending=r"\.[cm]?jsx?$",
+)
+JVM_IMPORTS = ImportRules(("/",), ".", "folder", implicit_self=True, split_packages=True)
+NAMESPACE_IMPORTS = ImportRules(("/",), ".", implicit_self=True)
+
+# The rows that others vary.
+TYPESCRIPT = Language(
+    "typescript",
+    ".ts .mts .cts #!deno #!bun #!ts-node #!tsx",
+    grammar="typescript:language_typescript",
+    queries="ecmascript.scm typescript.scm",
+    private=SCRIPT_PRIVATE,
+    blanked=VARIANCE,
+    imports=SCRIPT_IMPORTS,
+)
+CPP = Language(
+    "cpp",
+    ".cpp .cc .cxx .c++ .h .hpp .hh .hxx .h++ .ipp .inl .tcc .cu .cuh .ino",
+    queries="c.scm cpp.scm",
+    separator="::",
+    blanked=C_MACROS,
+    ignores_body_errors=True,
+    imports=ImportRules(implicit_self=True, headers=(".h", ".hpp", ".hh", ".hxx")),
+)
+
 ROWS = (
     Language(
         "python",
@@ -89,60 +165,77 @@ ROWS = (
         private=r"\b_(?!_\w+__$)\w*$",
         indented=("decorated_definition", "class_definition", "block"),
         # The grammar takes time quadratic in a run of comment lines. The last may end a string.
-        noise=(r"\n[ \t]*+#.*+(?:\n\s*+#.*+(?=\n\s*#)){200,}+",),
+        blanked=(r"\n[ \t]*+#.*+(?:\n\s*+#.*+(?=\n\s*#)){200,}+",),
+        imports=ImportRules(
+            ("/__init__.py", ".py", "/__init__.pyi", ".pyi", "/"),
+            separator=".",
+            reach="file",
+            index_file=r"__init__\.pyi?",
+            package_marker="__init__.py",
+            standard_modules=sys.stdlib_module_names,
+            dots_are_relative=True,
+            import_binds_root=True,
+            class_body_sees_methods=True,
+            module_may_be_value=False,
+        ),
     ),
     Language(
         "javascript",
         ".js .mjs .cjs .jsx #!node #!nodejs",
         queries="ecmascript.scm javascript.scm jsx.scm",
         private=SCRIPT_PRIVATE,
+        imports=SCRIPT_IMPORTS,
+    ),
+    TYPESCRIPT,
+    TYPESCRIPT._replace(
+        name="tsx", files=".tsx", grammar="typescript:language_tsx", queries=f"{TYPESCRIPT.queries} jsx.scm"
     ),
     Language(
-        "typescript",
-        ".ts .mts .cts #!deno #!bun #!ts-node #!tsx",
-        grammar="typescript:language_typescript",
-        queries="ecmascript.scm typescript.scm",
-        noise=VARIANCE,
-        private=SCRIPT_PRIVATE,
+        "go",
+        ".go",
+        private=r"\b[a-z_]\w*$",
+        imports=ImportRules(("/",), reach="folder", manifests=("go.mod",), has_search_path=False),
     ),
-    Language(
-        "tsx",
-        ".tsx",
-        grammar="typescript:language_tsx",
-        queries="ecmascript.scm typescript.scm jsx.scm",
-        noise=VARIANCE,
-        private=SCRIPT_PRIVATE,
-    ),
-    Language("go", ".go", private=r"\b[a-z_]\w*$"),
     Language(
         "rust",
         ".rs",
         separator="::",
         docs=("///", "/**"),
         private=r"^(?!pub\b|impl\b)",
-        noise=(RUST_ITEM_MACRO, RUST_ITEM_MACRO),
+        blanked=(RUST_ITEM_MACRO, RUST_ITEM_MACRO),
+        imports=ImportRules(
+            (".rs", "/mod.rs", "/lib.rs", "/main.rs"),
+            separator="::",
+            reach="file",
+            manifests=("Cargo.toml",),
+            has_search_path=False,
+            index_file=r"(?:mod|lib|main)\.rs",
+            crate_roots=("lib.rs", "main.rs"),
+            members_anywhere=True,
+        ),
     ),
-    Language("java", ".java", docs=("/**", "///")),
-    Language("c", ".c", separator="::", private=r"^static\b", noise=C_MACROS, flat=True),
-    Language(
-        "cpp",
-        ".cpp .cc .cxx .c++ .h .hpp .hh .hxx .h++ .ipp .inl .tcc .cu .cuh .ino",
-        queries="c.scm cpp.scm",
-        separator="::",
-        noise=C_MACROS,
-        flat=True,
-    ),
-    Language("csharp", ".cs", grammar="c_sharp", docs=("///", "/**")),
-    Language("kotlin", ".kt .kts", docs=("/**",), noise=("annotation(?= class )",)),
+    Language("java", ".java", docs=("/**", "///"), imports=JVM_IMPORTS),
+    CPP._replace(name="c", files=".c", queries="c.scm", private=r"^static\b"),
+    CPP,
+    Language("csharp", ".cs", grammar="c_sharp", docs=("///", "/**"), imports=NAMESPACE_IMPORTS),
+    Language("kotlin", ".kt .kts", docs=("/**",), blanked=("annotation(?= class )",), imports=JVM_IMPORTS),
     Language(
         "swift",
         ".swift",
         docs=("///", "/**"),
         private=r"\b(?:file)?private\s",
-        noise=(r"\n[ \t]*+#(?:if|else|endif).*",),
+        blanked=(r"\n[ \t]*+#(?:if|else|endif).*",),
+        imports=NAMESPACE_IMPORTS,
     ),
-    Language("scala", ".scala .sc .sbt", docs=("/**",)),
-    Language("php", ".php .phtml #!php", grammar="php:language_php", separator="::", docs=("/**",)),
+    Language("scala", ".scala .sc .sbt", docs=("/**",), imports=JVM_IMPORTS),
+    Language(
+        "php",
+        ".php .phtml #!php",
+        grammar="php:language_php",
+        separator="::",
+        docs=("/**",),
+        imports=ImportRules(("/", ""), "\\", "folder", manifests=("composer.json",)),
+    ),
     Language(
         "ruby",
         ".rb .rake .gemspec .ru rakefile gemfile vagrantfile podfile #!ruby",
@@ -150,8 +243,18 @@ ROWS = (
         comments=HASH,
         docs=HASH,
         private=r"\b_\w*$",
+        imports=ImportRules((".rb", ""), implicit_self=True),
     ),
-    Language("lua", ".lua #!lua #!luajit", comments=("--",), docs=("--",), private=r"^local\b"),
+    Language(
+        "lua",
+        ".lua #!lua #!luajit",
+        comments=("--",),
+        docs=("--",),
+        private=r"^local\b",
+        imports=ImportRules(
+            (".lua", "/init.lua"), ".", "file", index_file=r"init\.lua", module_is_table=True
+        ),
+    ),
     Language(
         "shell",
         ".sh .bash .zsh .ksh .bashrc .bash_profile .zshrc .profile #!sh #!bash #!dash #!ksh #!zsh",
@@ -159,11 +262,19 @@ ROWS = (
         comments=HASH,
         docs=HASH,
         private=r"(?<!\S)_\S*$",
-        flat=True,
+        ignores_body_errors=True,
+        commands=True,
     ),
     Language("sql", ".sql .ddl .psql .pgsql", queries="sql.toml", comments=("--", "/*"), docs=("--", "/*")),
     Language("protobuf", ".proto", queries="protobuf.toml"),
-    Language("make", ".mk .mak makefile gnumakefile #!make", queries="make.toml", comments=HASH, docs=HASH),
+    Language(
+        "make",
+        ".mk .mak makefile gnumakefile #!make",
+        queries="make.toml",
+        comments=HASH,
+        docs=HASH,
+        commands=True,
+    ),
     Language(
         "markdown",
         ".md .markdown .mdx",
@@ -190,6 +301,10 @@ def language_for_shebang(first_line: str) -> str | None:
         return None
     programs = (word.rpartition("/")[2].rstrip("0123456789.") for word in first_line[2:].split())
     return next(filter(None, (BY_FILE.get(f"#!{program}") for program in programs)), None)
+
+
+def import_rules(language: str | None) -> ImportRules:
+    return LANGUAGES[language].imports if language else ImportRules()
 
 
 def grammar_of(language: str) -> tuple[str, str]:

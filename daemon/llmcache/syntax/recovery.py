@@ -96,7 +96,7 @@ def read(text: Text, language: str, *, with_uses: bool = False) -> tuple[list[Ma
     if strays and (sound := sound_tree(without(source, strays), language)):
         found, failures = grammars.matches(sound, language, with_uses=with_uses), strays
         found += (({}, {"code": [span]}) for span in strays)
-    if with_uses and LANGUAGES[language].flat:
+    if with_uses and LANGUAGES[language].ignores_body_errors:
         found += (({}, {"code": [span]}) for span in blanked if span.start_byte < span.end_byte)
     return found, failures
 
@@ -176,7 +176,9 @@ class Recovery:
         return self.found, self.failures
 
     def examined(self, root: Node) -> Parse:
-        return Parse(root, errors_in(root, self.layout if self.language.flat else None), self.query)
+        return Parse(
+            root, errors_in(root, self.layout if self.language.ignores_body_errors else None), self.query
+        )
 
     def sort_out(self, blocks: list[Block], context: Context, parse: Parse) -> None:
         """Keeps what a tree says about its sound blocks, and looks closer at the others."""
@@ -254,7 +256,9 @@ class Recovery:
         """A body, what may stand above and below it, and whether that is what the text has."""
         bodies = self.layout.bodies(block)
         # Some grammars want a statement in every body.
-        for (start, end), filler in product(bodies, (b"", b"x\n") if self.language.flat else (b"",)):
+        for (start, end), filler in product(
+            bodies, (b"", b"x\n") if self.language.ignores_body_errors else (b"",)
+        ):
             yield (start, end), self.source[block.start : start], filler + self.source[end : block.end], True
         body = bodies[0] if bodies else (block.end, block.end)
         head = self.source[block.start : body[0]]

@@ -4,6 +4,7 @@ Only what is known to be code is called code, so a node that no rule here names 
 """
 
 import re
+import tomllib
 from collections.abc import Iterator
 from functools import cache
 from typing import Literal, NamedTuple
@@ -13,6 +14,7 @@ from tree_sitter import Node
 from llmcache.errors import Unparsable
 from llmcache.syntax.captures import Text
 from llmcache.syntax.grammars import matches, parse, prepared
+from llmcache.syntax.languages import LANGUAGES, query_texts
 
 Kind = Literal["code", "name", "import", "literal", "prose", "unquoted"]
 
@@ -44,48 +46,11 @@ _CLOSING = re.compile(rb"""(?:\"\"\"|'''|["'`/>])?\Z""")
 _NAMING_FIELDS = {"name", "declarator", "type", "function", "field", "property", "attribute"}
 _QUOTED_LINE = re.compile(r"""(?:["`]|(?<![\w&<])'|(?<=\b[A-Za-z])')(.*)""")
 
-_COMMENT = r"/\*(?s:.*?)(?:\*/|\Z)"
-_SQL_NAME = r"""(?:"\w+"|`\w+`)"""
-# For the languages with no grammar: the kind of the text between matches, and groups named after kinds.
-_LEXERS: dict[str, tuple[Kind, str]] = {
-    "markdown": (
-        "prose",
-        r"^[ \t>]*+(?:(?:[-*+]|\d+\.)[ ]+)?(?P<fence>`{3,}+(?!.*`)|~{3,}+)"
-        r"(?P<unquoted>(?s:.*?))(?:^[ \t>]*+(?P=fence)|\Z)"
-        r"|\A(?:---|\+\+\+)$(?P<unquoted_1>(?s:.*?))^(?:---|\+\+\+)$"
-        r"|(?<=\n\n)(?P<unquoted_2>(?:(?:[ ]{4}|\t).*+\n?)++)",
-    ),
-    "make": ("unquoted", r"(?<!\S)(?P<prose>#.*)|^(?P<name>[\w./-]++)(?=[ \t]*+[:?+]?[:=])"),
-    "protobuf": (
-        "code",
-        rf"""(?P<prose>//.*|{_COMMENT})|^(?:import(?:[ ]\w+)?|syntax[ ]?=)[ ]?['"](?P<import>[\w./-]*+)['"]"""
-        r"""|"(?P<literal>(?:\\.|[^"\n])*+)"?|'(?P<literal_1>(?:\\.|[^'\n])*+)'?|(?P<name>\w++)""",
-    ),
-    "sql": (
-        "code",
-        rf"(?P<prose>--.*|#[ ].*|{_COMMENT})"
-        # A client's own commands, a dump's rows, and the clauses that take a bare password.
-        r"|(?i:^[ \t]*+(?:\\[\w!]+|:?setvar|def(?:ine)?|conn(?:ect)?|host|!)[ \t](?!by\b))(?P<literal>.*)"
-        r"|(?i:\bfrom\s++stdin\b)[^;]{0,200}+;(?P<literal_6>(?s:.*?))(?:^\\\.|\Z)"
-        r"|(?i:\bidentified\s++by\s++(?:(?:values|password)\s++)?|(?<!or\s)\breplace[ ](?!into\b)"
-        r"|\b(?:with|user[ ]\w++|encrypted|login)[ ]password[ =]++)(?P<literal_1>[^\s'\"$][^;\n]*+)"
-        r"|(?i:\b(?:as|do|plpgsql)\s++\$\w*+\$|\$\w*+\$(?=\s*+(?:;|language\b)))"
-        r"|(?P<tag>\$\w*+\$)(?P<literal_2>(?s:.*?))(?:(?P=tag)|\Z)"
-        r"|(?i:\bq'[\[{(<!|#])(?P<literal_3>(?s:.*?))(?:[\]})>!|#]'|\Z)"
-        # A backslash escapes a quote in MySQL and in E'…'; elsewhere '\' is a whole string.
-        r"|'(?P<literal_4>(?:[^'\\]|\\\\|''|(?<!')\\'(?![,;)\n])|\\)*+)'?"
-        # Double quotes hold a string in MySQL and SQLite, so they hold a name only where no value can stand.
-        r"|(?i:\b(?:table|view|index|type|exists|on|references|from|join|into|update|column|constraint)"
-        rf"[ ]|\.)(?P<name>{_SQL_NAME})|^[ \t]++(?P<name_1>{_SQL_NAME})(?=[ ][A-Za-z])|(?P<name_2>`\w+`|\w++)"
-        r'|"(?P<literal_5>(?:\\.|[^"])*+)"?',
-    ),
-}
-
 
 def regions(text: str, language: str) -> list[Region]:
     """Covers a text with regions, counted in characters. Only literals may overlap other regions."""
-    if language in _LEXERS:
-        return list(_lexed(text, *_LEXERS[language]))
+    if LANGUAGES[language].scanned:
+        return list(_lexed(text, language))
     content = Text(text)
     try:
         root = parse(prepared(content, language)[0], language)
@@ -100,9 +65,10 @@ def regions(text: str, language: str) -> list[Region]:
     return found + list(_possibly_quoted(text, found)) if root.has_error else found
 
 
-def _lexed(text: str, rest: Kind, expression: str) -> Iterator[Region]:
-    position = 0
-    for token in re.finditer(expression, text, re.MULTILINE):
+def _lexed(text: str, language: str) -> Iterator[Region]:
+    rule = tomllib.loads(query_texts(language)[0])["regions"]
+    rest, position = rule["rest"], 0
+    for token in re.finditer(rule["match"], text, re.MULTILINE | re.VERBOSE):
         if group := token.lastgroup:
             yield Region(rest, position, token.start(group))
             yield Region(group.partition("_")[0], *token.span(group))  # type: ignore[arg-type]
@@ -115,7 +81,7 @@ def _kinds_and_ends(root: Node, source: bytes, language: str) -> Iterator[tuple[
     found = [captures for _, captures in matches(root, language)]
     imports = {node.start_byte for captures in found for node in captures.get("import", ())}
     docs = {node.start_byte for captures in found for node in captures.get("doc", ())}
-    is_shell, is_broken = language == "shell", root.has_error
+    is_commands, is_broken = LANGUAGES[language].commands, root.has_error
     # Each entry is a stretch's kind and end, or a node, its field and whether it stands inside a literal.
     stack: list[tuple[Kind, int] | tuple[Node, str | None, bool]] = [(root, None, False)]
     position = 0
@@ -128,10 +94,10 @@ def _kinds_and_ends(root: Node, source: bytes, language: str) -> Iterator[tuple[
         node, field, is_inside = entry
         start, end = node.start_byte, node.end_byte
         # Text between nodes was hidden by the grammar, or blanked before parsing.
-        yield "unquoted" if is_shell or source[position:start].strip() else "code", start
+        yield "unquoted" if is_commands or source[position:start].strip() else "code", start
         position = max(position, start)
         kind = _kind_of(node.type) if node.is_named else "code"
-        if kind == "literal" and not (is_shell and node.type == "subshell"):
+        if kind == "literal" and not (is_commands and node.type == "subshell"):
             opening = _OPENING.match(source, start, end)
             first = opening.end() if opening and "heredoc" not in node.type else start
             closing = _CLOSING.search(source, max(first, end - 3), end)
@@ -145,7 +111,7 @@ def _kinds_and_ends(root: Node, source: bytes, language: str) -> Iterator[tuple[
         elif node.child_count and kind != "prose":
             stack += reversed([(child, name, is_inside) for child, name in _children(node)])
         else:
-            if is_shell and kind != "prose":
+            if is_commands and kind != "prose":
                 kind = "name" if field in ("name", "variable") and not is_broken else "unquoted"
             elif kind == "name" and (is_inside or (is_broken and field not in _NAMING_FIELDS)):
                 kind = "unquoted"

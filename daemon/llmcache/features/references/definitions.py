@@ -6,17 +6,17 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from llmcache.features.references.imports import RULES
 from llmcache.model import TYPES, Import, Outline, Symbol
+from llmcache.syntax.languages import import_rules
 
-HEADERS = (".h", ".hpp", ".hh", ".hxx")
 _MODULE = re.compile(r"""["'`<](?P<quoted>[^"'`<>]+)["'`>]|(?P<dotted>[\w.:\\]+)""")
 _WORD = re.compile(r"\W*\w*")
 
 
 class OutlinedFile:
     def __init__(self, path: str, language: str | None, outline: Outline) -> None:
-        self.path, self.outline, self.rules = path, outline, RULES[language]
+        self.path, self.outline, self.rules = path, outline, import_rules(language)
+        self.is_header = path.endswith(self.rules.headers)
 
     @cached_property
     def definitions(self) -> dict[str, list[int]]:
@@ -83,7 +83,7 @@ class Definition(NamedTuple):
             return False
         if self.file.path == other.file.path:
             return True
-        in_header = any(each.file.path.endswith(HEADERS) for each in (self, other))
+        in_header = self.file.is_header or other.file.is_header
         if self.symbol.private and other.symbol.private:
             return False
         is_shared = self.file.rules.reach == "workspace" and self.file.rules == other.file.rules

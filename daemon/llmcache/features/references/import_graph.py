@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from llmcache.features.references.definitions import Definition, OutlinedFile
-from llmcache.features.references.imports import RULES, is_front_page
+from llmcache.features.references.imports import folder_of, is_front_page
 from llmcache.features.references.resolution import Resolver
+from llmcache.syntax.languages import import_rules
 from llmcache.workspace.roots import folders_above
 
 
@@ -60,8 +61,7 @@ class ImportGraph:
 
     def package_importers(self, path: str, language: str | None) -> list[str]:
         """Those that import the file's whole folder, in a language where that gives them the file."""
-        folder = path[: path.rfind("/") + 1] or "/"
-        return [] if RULES[language].reach == "file" else self.importers.get(folder, [])
+        return [] if import_rules(language).reach == "file" else self.importers.get(folder_of(path), [])
 
     def files_that_can_use(self, path: str, language: str | None) -> set[str]:
         """The files that import this one, themselves or through barrels."""

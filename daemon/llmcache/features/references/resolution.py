@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from functools import cache
 
-from llmcache.features.references.definitions import HEADERS, Definition, OutlinedFile, Target, sole
-from llmcache.features.references.imports import PYTHON, RUST, C, Locator
+from llmcache.features.references.definitions import Definition, OutlinedFile, Target, sole
+from llmcache.features.references.imports import Locator, folder_of
 from llmcache.model import FUNCTIONS, TYPES, Import, Use
 from llmcache.syntax.names import split_name
 
@@ -78,8 +78,8 @@ class Resolver(ABC):
         """What an import binds."""
         if not item.module:
             return await self.member(file.path, item.name, file)  # `export { a as b }`
-        # Python's `import a.b` binds `a`.
-        binds_root = file.rules is PYTHON and not item.name and item.module.startswith(f"{item.alias}.")
+        is_dotted = not item.name and item.module.startswith(f"{item.alias}.")
+        binds_root = is_dotted and file.rules.import_binds_root
         found = await self.module(file, item.alias if binds_root else item.module, item.line)
         if item.name in ("", "*"):
             return found
@@ -91,14 +91,14 @@ class Resolver(ABC):
         separator = file.rules.separator
         if module.startswith("super") and any(each.symbol.kind == "module" for each in file.around(line)):
             module = "self" + module.removeprefix("super")
-        if module == "self" and file.rules is RUST:
+        if module == "self" and file.rules.crate_roots:
             return file.path
         if found := self.locator.locate(file.path, file.rules, module):
             return found
         head, _, tail = module.rpartition(separator)
         if separator == "/" or module.count(separator) > MAX_DEPTH:
             return None
-        if not head and file.rules is RUST:
+        if not head and file.rules.crate_roots:
             return await self.member(file.path, module, file)
         return await self.member(await self.module(file, head, line), tail, file) if head.strip(".") else None
 
@@ -166,7 +166,7 @@ class Resolver(ABC):
             owner = await self._self(file, use.line)
         elif use.local or use.receiver == "?":
             return None
-        elif use.receiver in SUPER and not file.binding(use.receiver, None) and file.rules is not RUST:
+        elif use.receiver in SUPER and not file.binding(use.receiver, None) and not file.rules.crate_roots:
             owner = await self._self(file, use.line)
             return await self._inherited((await self.lineage(owner))[1:], use.name) if owner else None
         else:
@@ -182,7 +182,7 @@ class Resolver(ABC):
     async def _dotted(self, file: OutlinedFile, written: str, line: int) -> Target:
         first, *rest = split_name(written)
         found = await (self._self(file, line) if first in SELF else self.lookup(file, first, line))
-        if not found and (file.rules is RUST or (rest and file.rules.reach == "folder")):
+        if not found and (file.rules.crate_roots or (rest and file.rules.reach == "folder")):
             return await self.module(file, written, line)  # A full path needs no import.
         for name in rest:
             found = await self.member(found, name, file)
@@ -209,7 +209,7 @@ class Resolver(ABC):
             if isinstance(found, Definition) and split_name(found.owner)[-1] != name:
                 return found
         for each in self._by_owner(file, name)[scope.symbol.qualified]:
-            is_visible = each.symbol.kind != "method" or (innermost and file.rules is PYTHON)
+            is_visible = each.symbol.kind != "method" or (innermost and file.rules.class_body_sees_methods)
             if is_visible and (innermost or kind not in TYPES):
                 return each
         for item in file.binding(name, scope):
@@ -247,24 +247,24 @@ class Resolver(ABC):
                 )
         elif file := await self._load(module):
             found = await self._top_level(file, name)
-            if not found and module.endswith(".lua"):  # Its module is a table: `function M.add()`.
+            if not found and file.rules.module_is_table:
                 found = sole([each for each in file.named(name) if not each.parent])
         return found or self.locator.submodule(module, user.rules, name) or None
 
     async def _shared(self, file: OutlinedFile, name: str, scopes: list[Definition]) -> Target:
         """A name from another file that needs no import."""
         if file.rules.reach == "folder":
-            return await self.member(file.path[: file.path.rfind("/") + 1] or "/", name, file)
+            return await self.member(folder_of(file.path), name, file)
         opened = {"", *(item.module for item in file.outline.imports)}
         inside = scopes[0].symbol.qualified if scopes else ""
         visible = [
             each
             for each in await self._everywhere(name, "", file)
             if (each.owner in opened or re.match(re.escape(each.owner) + r"\b", inside))
-            and (not each.symbol.private or each.file.path.endswith(HEADERS))
+            and (not each.symbol.private or each.file.is_header)
         ]
-        if file.rules is C and not any(each.file.path.endswith(HEADERS) for each in visible):
-            return None  # Only a header can show one source file to another.
+        if file.rules.headers and not any(each.file.is_header for each in visible):
+            return None
         deepest = max((len(each.owner) for each in visible), default=0)
         return sole([each for each in visible if len(each.owner) == deepest])
 
@@ -276,7 +276,7 @@ class Resolver(ABC):
             for each in reversed(self._by_owner(owner.file, name)[owner.symbol.qualified]):
                 if not (is_function and each.parent == owner):
                     return each
-            if owner.file.rules.reach != "file" or owner.file.rules is RUST:
+            if owner.file.rules.reach != "file" or owner.file.rules.members_anywhere:
                 for each in await self._everywhere(f"{owner.symbol.name}.{name}", "", owner.file):
                     if each.owner.endswith(owner.symbol.name) and owner.is_same(await self.type_of(each)):
                         return each

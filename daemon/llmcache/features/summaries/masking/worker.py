@@ -5,7 +5,6 @@ A summary rarely needs a value, so no literal is sent unless its place shows tha
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from llmcache.features.summaries.masking.credentials import (
     CREDENTIAL,
@@ -15,12 +14,11 @@ from llmcache.features.summaries.masking.credentials import (
     without,
 )
 from llmcache.features.summaries.masking.prose import has_cue, is_common, possible_credentials
+from llmcache.syntax.languages import LANGUAGES
+from llmcache.syntax.regions import Region, regions
 from llmcache.workers.deadline import MAX_MEMORY_BYTES, deadline
 from llmcache.workers.loop import serve_calls
 from llmcache.workspace.system import limit_memory
-
-if TYPE_CHECKING:
-    from llmcache.syntax.regions import Region
 
 # How far before a literal its place is looked for.
 CONTEXT = 60
@@ -81,13 +79,10 @@ def secrets_in_source(text: str, language: str) -> set[str]:
 
 
 def _hidden(text: str, language: str) -> Iterator[Span]:
-    from llmcache.syntax.regions import regions  # The daemon imports this module, but needs no parser.
-
     found = [_judged(region, text) for region in regions(text, language)]
     names = {word for kind, start, end in found if kind == "name" for word in _WORD.findall(text, start, end)}
     # In a command, what a word is depends on the names around it.
-    is_commands = language in ("shell", "make")
-    free_text = ("prose", "unquoted", "name") if is_commands else ("prose", "unquoted")
+    free_text = ("prose", "unquoted", "name") if LANGUAGES[language].commands else ("prose", "unquoted")
     unquoted = bytearray(b"\1" * len(text))
     for kind, start, end in found:
         if kind == "prose":
@@ -100,7 +95,7 @@ def _hidden(text: str, language: str) -> Iterator[Span]:
     yield from evident_credentials(text)
 
 
-def _judged(region: "Region", text: str) -> "Region":
+def _judged(region: Region, text: str) -> Region:
     """Corrects the kind of a literal that is a name or a test's title, and of an import that is no path."""
     kind, start, end = region
     if kind == "import" and not _IMPORT_PATH.fullmatch(text, start, end):
@@ -118,7 +113,7 @@ def _judged(region: "Region", text: str) -> "Region":
     return region
 
 
-def _only(kinds: tuple[str, ...], found: list["Region"], text: str) -> str:
+def _only(kinds: tuple[str, ...], found: list[Region], text: str) -> str:
     """Returns the text with spaces in place of the regions of other kinds."""
     pieces, position = [], 0
     for kind, start, end in found:
