@@ -6,6 +6,8 @@ from functools import cache
 from hashlib import blake2b
 from typing import Literal, NamedTuple
 
+from llmcache.syntax.c_macros import C_MACROS
+
 FOLDER = os.path.dirname(__file__)
 
 
@@ -95,33 +97,6 @@ RUST_ITEM_MACRO = (
     r"(?=\s*(?:(?://|#!?\[).*\s*)*+(?:pub\S* )?(?:fn|impl"
     r"|struct(?! \w+:)|enum|trait|type|mod|use|unsafe|async)\b)"
     r"(?P<kept>(?:\n(?:\1[ \t].*|(?=\n)))*+)\n\1\}"
-)
-MACRO = r"(?=[A-Z_])(?:_*[A-Z][A-Z0-9]*+_[A-Z0-9_]*+|[A-Z]{4,}+|__(?!restrict|\w*_t\b)\w++)\b"
-ARGUMENTS = r"(?: ?\((?:[^();{}]|\((?:[^();{}]|\([^();{}]*\))*+\))*+\))?+"
-C_MACROS = (
-    # A second branch that opens the same brace as the first.
-    r"#[ \t]*el(?:se|if)[^#{}]*+\{[^#{}]*+(?=#[ \t]*e)",
-    # Conditions, so that every branch is read wherever it stands; but code under `#if 0` is not.
-    r"#(?<![^\s]#)[ \t]*(?:if 0\b(?:.*\n)+?[ \t]*#[ \t]*(?:endif|el)|if|el|endif|pragma)"
-    r"(?:\\\n|[^/\n]|/(?![/*]))*",
-    # `int deflate OF((int flush));`
-    r" (?:OF|_+P|[A-Z_]*(?:ARGS?|PARAMS|PROTO)) ?\((?P<kept>\([^;{}#]*\))\)(?=;)",
-    # `Q_OBJECT` alone on its line, and `SHOP_API int size(`
-    rf"\n[ \t]*+(?:(?:static|extern|inline) )?(?:{MACRO}{ARGUMENTS} +){{0,3}}{MACRO}{ARGUMENTS}"
-    r"(?=[ \t]*\n(?![ \t]*(?:[{}:=|&+?]|[\w:]+\s*[(,]))|[ \t]+(?:const )?+[\w:]+(?:<|[\s*&]+\(?[\w~])"
-    r"|(?:(?<=INLINE)|(?<=_API)|(?<=EXPORT)) +~?\w+\()",
-    r" (?=[A-Z_][A-Z_a-z0-9])(?:"
-    # `class SHOP_API Basket`
-    rf"(?:(?<=class )|(?<=struct ))(?:[A-Z_][A-Z0-9_]++{ARGUMENTS}\s+(?=\w))+"
-    r"(?=(?!final\b)\w[\w:]*+\s*(?:final\b|:|<|\{(?!\})))"
-    # `static void PRINTF_FORMAT(1, 2) log(` and `HANDLE WINAPI open(`
-    rf"|(?:(?<=void )|(?<=int )|(?<=\* )|(?=[A-Z_]*(?:EXPORT|API\b|CALL\b|DECL\b|INLINE\b)))"
-    rf"(?<!define ){MACRO}{ARGUMENTS}(?=\s+\w+\s*\()"
-    # `int size_ GUARDED_BY(mutex_);`
-    rf"|(?<=\w_ ){MACRO}{ARGUMENTS}(?=;| =)|(?<!define )(?:[A-Z_]*UNUSED|__unused|FAR(?= ?\*))\b(?!\())",
-    # `int size() const NOEXCEPT {`; but not the cast in `(int) MAX_SIZE;`
-    rf"(?P<kept>\)(?: const)?)(?:(?:\s+(?=__|\w*(?:EXCEPT|THROW)){MACRO}{ARGUMENTS})++(?=\s*[;{{])"
-    rf"|(?:\s+{MACRO}{ARGUMENTS})++(?=\s*(?:\{{|: |= 0|override)|(?<=\));))",
 )
 
 SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts")
