@@ -29,24 +29,18 @@ def decode_with_guess(data: bytes) -> Decoded:
     except UnicodeDecodeError:
         import chardet
 
-        era = chardet.EncodingEra.MODERN_WEB
-        encoding = chardet.detect(_evidence(data), encoding_era=era, prefer_superset=True)["encoding"]
-        encoding = encoding or "Windows-1252"
-        text = data.decode(encoding, errors="replace")
-        guess = "" if data.startswith(BYTE_ORDER_MARKS) else encoding
+        has_mark, sample = data.startswith(BYTE_ORDER_MARKS), data
+        if not has_mark:
+            # Lines of ASCII would outweigh the few that tell encodings apart. The first two may declare one.
+            lines = data.splitlines(keepends=True)
+            sample = b"".join([*lines[:2], *(line for line in lines[2:] if not line.isascii()), WESTERN_BIAS])
+        found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+        encoding = found["encoding"] or "Windows-1252"
+        text, guess = data.decode(encoding, errors="replace"), "" if has_mark else encoding
     # A source may have the odd NUL in a string. Even compressed data has four in a thousand.
     if text.count("\0") > 1 + len(text) / 1000:
         raise Unparsable("it is binary, not text")
     return Decoded(with_plain_line_ends(text), guess)
-
-
-def _evidence(data: bytes) -> bytes:
-    """Leaves out the lines of plain ASCII, which would drown the few that tell encodings apart."""
-    if data.startswith(BYTE_ORDER_MARKS) or b"\0" in data:
-        return data  # UTF-16 and UTF-32 cannot be cut into lines as bytes.
-    lines = data.splitlines(keepends=True)
-    # The first two may declare the encoding.
-    return b"".join([*lines[:2], *(line for line in lines[2:] if not line.isascii()), WESTERN_BIAS])
 
 
 def with_plain_line_ends(text: str) -> str:
@@ -55,4 +49,4 @@ def with_plain_line_ends(text: str) -> str:
 
 def sendable(text: str) -> str:
     """Without the lone surrogates that stand for a file name's invalid bytes, which JSON cannot carry."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return text.encode(errors="replace").decode()
