@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 Kind = Literal["class", "interface", "enum", "type", "function", "method", "constant", "module", "section"]
+Role = Literal["call", "read", "write", "import", "keyword"]
 FUNCTIONS = ("function", "method")
 TYPES = ("class", "interface", "enum", "type")
 
@@ -96,7 +97,7 @@ class Use(Struct, array_like=True, gc=False):
     name: str
     line: int
     column: int
-    role: Literal["call", "read", "write", "import", "keyword"]
+    role: Role
     """`write` is an assignment's target; `keyword` is the name of a keyword argument."""
     receiver: str = ""
     """What it is a member of: empty for a bare name, `self` or `os.path`, `super`, `Basket()` for the

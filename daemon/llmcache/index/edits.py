@@ -1,7 +1,7 @@
 """The outline and uses of a text that is being typed, at a cost that follows the edit and not the file.
 
 Definitions away from the edit are blanked out, what is left is parsed, and what was known of the blanked
-lines is put back. The definitions beside the edit and at the ends of each class stay as witnesses: if one
+lines is put back. The definitions beside the edit and at the ends of each class stay as a check: if one
 of them comes out changed, the edit reaches further than it seems to, and the whole text is parsed.
 
 A field or a module's variable takes its type from assignments anywhere. So those of a name on the edited
@@ -20,6 +20,7 @@ from msgspec.structs import replace
 from llmcache.index.parsing import Parsed, Parser
 from llmcache.model import FUNCTIONS, Import, Outline, Symbol, Use
 from llmcache.syntax.languages import LANGUAGES
+from llmcache.syntax.patterns import indentation
 from llmcache.workspace.source import Source
 
 OnLine = TypeVar("OnLine", bound=Use | Import)
@@ -123,7 +124,7 @@ def _distant_ranges(old: Parsed, edit: Edit, needed: list[int]) -> list[tuple[in
         members[symbol.parent].append(number)
 
     def indent(symbol: Symbol) -> int:
-        return len(lines[symbol.first - 1]) - len(lines[symbol.first - 1].lstrip())
+        return indentation(lines[symbol.first - 1])
 
     ranges, owners = [], [-1]
     for owner in owners:
@@ -151,7 +152,7 @@ def _all_touch(ranges: list[tuple[int, int]], first: int, last: int) -> bool:
 def _merged_symbols(
     old: Outline, near: Outline, distant: list[tuple[int, int]], edit: Edit
 ) -> list[Symbol] | None:
-    """None if a witness has changed. Until they are numbered, symbols are known by where their name is."""
+    """None if a reparsed has changed. Until they are numbered, symbols are known by where their name is."""
 
     def place(symbol: Symbol) -> tuple[int, int]:
         return edit.moved(symbol.name_line), symbol.name_column
@@ -168,8 +169,8 @@ def _merged_symbols(
             first, last = edit.moved(symbol.first), edit.moved(symbol.last)
             found[at] = replace(symbol, first=first, last=last, name_line=at[0]), owner
         elif not edit.first <= symbol.name_line <= edit.last:
-            witness, its_owner = found.get(at, (None, None))
-            if not witness or (witness.qualified, its_owner) != (symbol.qualified, owner):
+            reparsed, its_owner = found.get(at, (None, None))
+            if not reparsed or (reparsed.qualified, its_owner) != (symbol.qualified, owner):
                 return None
     numbers = {at: number for number, at in enumerate(sorted(found))}
     if any(owner and owner not in numbers for _, owner in found.values()):

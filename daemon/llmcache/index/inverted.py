@@ -13,19 +13,8 @@ from itertools import compress, count, cycle
 
 from msgspec import msgpack
 
+from llmcache.index import terms
 from llmcache.index.roles import Role, role_of
-from llmcache.index.terms import (
-    MODULE,
-    PATH,
-    SUMMARY,
-    Terms,
-    count_stems,
-    name_key,
-    name_stems,
-    split_words,
-    to_stream,
-    word_key,
-)
 from llmcache.model import Summaries
 
 # A tail has 30 bits, the most that CPython computes with quickly.
@@ -36,12 +25,11 @@ _REST = (1 << _REST_BITS) - 1
 # Each retired posting pays for sweeping this many, so they stay under a third of the whole.
 _SWEEP_RATIO = 3
 _PACKAGE_FILE = re.compile(r"/(?:__init__|index|mod)$")
-_decode = msgpack.Decoder(Terms).decode
 
 
 @dataclass(slots=True, eq=False)
 class SearchableFile:
-    """What ranking needs of a file beside its postings. `Terms` describes the fields."""
+    """What ranking needs of a file beside its postings. `FileTerms` describes the fields."""
 
     path: str
     role: Role
@@ -66,10 +54,10 @@ class SearchIndex:
         self._sweep_order = cycle(range(len(self._buckets)))
         self._sweep_owed = 0
 
-    def put(self, path: str, terms: bytes) -> None:
+    def put(self, path: str, encoded: bytes) -> None:
         """Adds or replaces a file, given the result of `extract_terms`. Its summary is dropped."""
         self.remove(path)
-        content = _decode(terms)
+        content = msgpack.decode(encoded, type=terms.FileTerms)
         starts, owners, lengths = (
             array("i", each) for each in (content.starts, content.owners, content.lengths)
         )
@@ -93,9 +81,9 @@ class SearchIndex:
         """Makes the result of `summary_text` searchable, until the next `put`."""
         if file := self.files.get(path):
             self._retire(file, "summary")
-            counts = count_stems(text)
-            self._post(file, "summary", [key ^ SUMMARY for key in counts], counts.values())
-            file.summaries = to_stream("\n".join(text.split("\n")[1 : len(file.lengths)]))
+            counts = terms.count_stems(text)
+            self._post(file, "summary", [key ^ terms.SUMMARY for key in counts], counts.values())
+            file.summaries = terms.to_stream("\n".join(text.split("\n")[1 : len(file.lengths)]))
 
     def files_using(self, name: str) -> list[str]:
         """Every file that holds this identifier, sorted. For `$el` or `empty?`, those that hold its word."""
@@ -103,7 +91,7 @@ class SearchIndex:
 
     def holding(self, text: str) -> set[SearchableFile]:
         """The files that hold every word of a text, exactly as it is spelt."""
-        holders = [set(self.postings(word_key(word))) for word in split_words(text)]
+        holders = [set(self.postings(terms.word_key(word))) for word in terms.split_words(text)]
         return set.intersection(*holders) if holders else set(self.files.values())
 
     def postings(self, key: int) -> dict[SearchableFile, int]:
@@ -148,4 +136,6 @@ def _path_keys(path: str) -> set[int]:
     """Its stems, and the names that the file goes by: `widgets`, `widgets.py`, `forms/widgets`."""
     module = _PACKAGE_FILE.sub("", path.rpartition(".")[0] or path)
     names = (path, module, module.rpartition("/")[2])
-    return {name_key(name, MODULE) for name in names} | {key ^ PATH for key in name_stems(module)}
+    return {terms.name_key(name, terms.MODULE) for name in names} | {
+        key ^ terms.PATH for key in terms.name_stems(module)
+    }

@@ -42,7 +42,7 @@ _COMMENT = re.compile(r"\s*(?:#|//|/?\*|--)")
 _stem = Stemmer.Stemmer("english", 0).stemWord
 
 
-class Terms(Struct, array_like=True, gc=False):
+class FileTerms(Struct, array_like=True, gc=False):
     """One file's content. The `bytes` are arrays of 32-bit numbers."""
 
     keys: bytes
@@ -61,14 +61,10 @@ class Terms(Struct, array_like=True, gc=False):
 
 def extract_terms(text: str, outline: Outline) -> bytes:
     """Everything that search needs of one file's content."""
-    words = split_words(text)
-    times = Counter(words)
-    # The vocabulary is too large for the processor's cache, so each different word is looked up in it once.
-    streams, word_keys, stems = zip(*map(_analysed, times), strict=True) if words else ((), (), ())
-    stream = "".join(map(dict(zip(times, streams, strict=True)).__getitem__, words))
+    stream, times = to_stream(text), Counter(split_words(text))
     counts: dict[int, int] = {}
-    for keys, count in zip(stems, times.values(), strict=True):
-        for key in keys:
+    for word, count in times.items():
+        for key in stem_keys(word):
             counts[key] = counts.get(key, 0) + count
     names = [name_stems(symbol.name) for symbol in outline.symbols]
     counts.update((key ^ NAME, count) for key, count in Counter(chain.from_iterable(names)).items())
@@ -81,8 +77,8 @@ def extract_terms(text: str, outline: Outline) -> bytes:
                 counts[name_key(symbol.qualified)] = 1
     starts, owners, lengths = _passages(text, stream, outline)
     return msgpack.encode(
-        Terms(
-            keys=_packed("I", *word_keys, *counts),
+        FileTerms(
+            keys=_packed("I", *map(word_key, times), *counts),
             counts=_packed("I", *times.values(), *counts.values()),
             stream=stream,
             starts=_packed("i", *starts),
@@ -102,7 +98,7 @@ def split_words(text: str) -> list[str]:
 
 
 def to_stream(text: str) -> str:
-    return "".join([_analysed(word)[0] for word in split_words(text)])
+    return "".join(map(_word_stream, split_words(text)))
 
 
 def count_stems(text: str) -> Counter[int]:
@@ -135,33 +131,14 @@ def stem_character(key: int) -> str:
     return chr(0x10000 + (key >> 12))
 
 
+@lru_cache(_KEPT_WORDS)
 def stem_keys(word: str) -> tuple[int, ...]:
-    return _analysed(word)[2]
-
-
-class _Vocabulary(dict[str, tuple[str, int, tuple[int, ...]]]):
-    """For each word: its stream, its own key, and the keys of its stems."""
-
-    def __missing__(self, word: str) -> tuple[str, int, tuple[int, ...]]:
-        if len(self) > _KEPT_WORDS:
-            self.clear()
-        characters, keys = ["\n"] if word == _LINE_END else [], []
-        for part in _PART.findall(word):
-            if stem := _stem_of(part):
-                characters.append(stem[0])
-                keys.append(stem[1])
-        found = self[word] = "".join(characters), word_key(word), tuple(keys)
-        return found
-
-
-_analysed = _Vocabulary().__getitem__
+    return tuple(_stem_key(part) for part in map(str.lower, _PART.findall(word)) if part not in _STOP_WORDS)
 
 
 @lru_cache(_KEPT_WORDS)
-def _stem_of(part: str) -> tuple[str, int] | None:
-    if (part := part.lower()) in _STOP_WORDS:
-        return None
-    return stem_character(key := _stem_key(part)), key
+def _word_stream(word: str) -> str:
+    return "\n" if word == _LINE_END else "".join(map(stem_character, stem_keys(word)))
 
 
 def _stem_key(part: str) -> int:

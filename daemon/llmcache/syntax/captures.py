@@ -4,8 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import accumulate, repeat
-from operator import add
+from itertools import accumulate
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -34,8 +33,7 @@ class Text:
         self.source = text.encode(errors="replace")
         self.ascii = self.source.isascii()
         self.lines = self.source.decode().split("\n")
-        lines = self.lines if self.ascii else self.source.split(b"\n")
-        self.starts = list(accumulate(map(add, map(len, lines), repeat(1)), initial=0))
+        self.starts = list(accumulate((len(line) + 1 for line in self.source.split(b"\n")), initial=0))
         self.line_count = len(self.lines) - (not self.lines[-1])
         self.last_counted = (0, 0)
         """A byte and its column, from which to go on counting along a very long line."""

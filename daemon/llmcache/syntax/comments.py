@@ -14,7 +14,6 @@ LICENCE_ROWS = 5
 
 # Not the `/*` of `src/**/*.js`.
 BLOCK_START = re.compile(r"(?<![\w*.'\"`])/\*")
-MARKUP_SIGN = re.compile(r"[@\\<>\]]")
 MARKUP = re.compile(
     r"[@\\](?:brief|short|file(?:overview)?(?: +\S+\.\w+)?|description|desc|summary|overview)\b:?"
     r"|\{@\w+ +#?([^{}]*)\}|<(?:see|\w*ref) \w+=\"(?:\w:)?([^\"]*)\" */?>"
@@ -71,7 +70,7 @@ def string_sentence(text: str) -> str:
 
 
 def without_markup(line: str) -> str:
-    return MARKUP.sub(r"\1\2\3", line) if MARKUP_SIGN.search(line) else line
+    return MARKUP.sub(r"\1\2\3", line)
 
 
 def is_licence(text: str) -> bool:
@@ -83,7 +82,7 @@ def doc_above(lines: list[str], row: int, language: Language) -> tuple[str, int]
     top = row
     if row and lines[row - 1].rstrip().endswith("*/"):
         top -= 1
-        while top and not ("/*" in lines[top] and BLOCK_START.search(lines[top])):
+        while top and not BLOCK_START.search(lines[top]):
             top -= 1
     else:
         while top and (line := lines[top - 1].lstrip()).startswith(language.docs) and line[:2] != "/*":

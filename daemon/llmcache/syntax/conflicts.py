@@ -17,7 +17,7 @@ class Conflict(NamedTuple):
     """Ours and theirs. The common ancestor, which the diff3 styles put between them, is neither."""
 
 
-class Side(NamedTuple):
+class MergeSide(NamedTuple):
     """A whole text with every conflict resolved the same way."""
 
     text: str
@@ -56,7 +56,7 @@ def find_conflicts(text: str) -> list[Conflict]:
     return conflicts
 
 
-def sides_of(text: str, conflicts: list[Conflict]) -> list[Side]:
+def sides_of(text: str, conflicts: list[Conflict]) -> list[MergeSide]:
     """Resolves all conflicts our way, and then their way."""
     lines = text.split("\n")
     sides = []
@@ -67,7 +67,7 @@ def sides_of(text: str, conflicts: list[Conflict]) -> list[Side]:
             numbers += [*range(start, conflict.first), *conflict.sides[choice]]
             start = conflict.last + 1
         numbers += range(start, len(lines) + 1)
-        sides.append(Side("\n".join(lines[number - 1] for number in numbers), numbers))
+        sides.append(MergeSide("\n".join(lines[number - 1] for number in numbers), numbers))
     return sides
 
 

@@ -1,14 +1,14 @@
 """The languages that llmcache reads. Each is a row here and a file in queries/. Imports no parser."""
 
-import os
 import sys
 from functools import cache
 from hashlib import blake2b
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from llmcache.syntax.c_macros import C_MACROS
 
-FOLDER = os.path.dirname(__file__)
+FOLDER = Path(__file__).parent
 
 
 class ImportRules(NamedTuple):
@@ -290,31 +290,15 @@ def grammar_of(language: str) -> tuple[str, str]:
 
 def query_texts(language: str) -> list[str]:
     names = (LANGUAGES[language].queries or f"{language}.scm").split()
-    return [read(os.path.join(FOLDER, "queries", name)).decode() for name in names]
+    return [(FOLDER / "queries" / name).read_text("utf-8") for name in names]
 
 
 @cache
 def recipe(language: str) -> bytes:
-    """A digest of everything but the text that an outline depends on."""
-    wheels = (f"{grammar_of(language)[0]}-", "tree_sitter-")
-    versions = [name for name in installed_grammars() if name.startswith(wheels)]
-    described = "\0".join([language, *versions, *query_texts(language)])
-    return blake2b(described.encode(), digest_size=8, key=extractor_digest()).digest()
+    """Returns a digest of everything but the text that an outline depends on."""
+    from importlib.metadata import version  # It takes 30 ms to import.
 
-
-@cache
-def installed_grammars() -> list[str]:
-    """Names such as `tree_sitter_go-0.25.0.dist-info`. importlib.metadata takes 30 ms to tell the same."""
-    names = (name for folder in sys.path if os.path.isdir(folder) for name in os.listdir(folder))
-    return sorted({name for name in names if name.startswith("tree_sitter") and name.endswith("-info")})
-
-
-@cache
-def extractor_digest() -> bytes:
-    names = ["../model.py", *sorted(name for name in os.listdir(FOLDER) if name.endswith(".py"))]
-    return blake2b(b"".join(read(os.path.join(FOLDER, name)) for name in names)).digest()
-
-
-def read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
+    wheels = () if LANGUAGES[language].scanned else ("tree_sitter", grammar_of(language)[0])
+    code = (path.read_text("utf-8") for path in (FOLDER.parent / "model.py", *sorted(FOLDER.glob("*.py"))))
+    parts = [language, *map(version, wheels), *query_texts(language), *code]
+    return blake2b("\0".join(parts).encode(), digest_size=8).digest()

@@ -33,23 +33,20 @@ BRACKET_PADDING = re.compile(r"(?<=[(\[<]) |,? (?=[)\]])|, (?=>)")
 def outline(text: str, language: str) -> Outline:
     """Raises `Unparsable` for text that would overwhelm the parser."""
     conflicts = conflicts_in_code(text, language)
-    if not conflicts:
-        return plain_outline(text, language)
-    sides = sides_of(text, conflicts)
-    outlines = [outline(side.text, language) for side in sides]
-    return joined(outlines, sides, conflicts, Text(text).line_count)
-
-
-def plain_outline(text: str, language: str) -> Outline:
+    if conflicts:
+        sides = sides_of(text, conflicts)
+        return joined(
+            [outline(side.text, language) for side in sides], sides, conflicts, Text(text).line_count
+        )
     row, content = LANGUAGES[language], Text(text)
     found, failures = read(content, language)
-    result = Builder(content, row).outline(found)
+    result = OutlineBuilder(content, row).outline(found)
     result.unparsed = as_lines(failures, content)
     result.generated = says_generated(text) or (not row.prose and is_minified(text, result.lines))
     return result
 
 
-class Builder:
+class OutlineBuilder:
     """One text, and the symbols found in it so far."""
 
     def __init__(self, text: Text, language: Language) -> None:

@@ -36,8 +36,6 @@ def is_generated_path(path: str) -> bool:
 def says_generated(text: str) -> bool:
     """Whether an unindented comment near the top says that a tool wrote the text."""
     header = text[:HEADER_CHARACTERS].lower()
-    if "generated" not in header and "bison" not in header:
-        return False
     comments = (line for line in COMMENT_LINE.findall(header) if not line.startswith(("  ", "\t")))
     return any(GENERATED_NOTICE.search(line) for line in comments)
 

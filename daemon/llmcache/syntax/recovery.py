@@ -16,7 +16,7 @@ from tree_sitter import Node
 
 from llmcache.errors import Unparsable
 from llmcache.model import FUNCTIONS
-from llmcache.syntax import grammars
+from llmcache.syntax import grammars, scanner
 from llmcache.syntax.blocks import Block, Layout
 from llmcache.syntax.captures import Match, Span, Text
 from llmcache.syntax.languages import LANGUAGES
@@ -75,9 +75,8 @@ class Parse:
 
 def read(text: Text, language: str, *, with_uses: bool = False) -> tuple[list[Match], list[Span]]:
     """Finds the matches of a language's query, and the stretches in which some may be missing."""
-    if LANGUAGES[language].scanned:
-        from llmcache.syntax import scanner
-
+    row = LANGUAGES[language]
+    if row.scanned:
         found, failures = scanner.definitions(text.source, language)
         return [*found, *(scanner.tokens(text.source, language, "uses") if with_uses else ())], failures
     source, blanked = grammars.prepared(text, language)
@@ -85,23 +84,23 @@ def read(text: Text, language: str, *, with_uses: bool = False) -> tuple[list[Ma
     if root.has_error:
         # A blanked macro would read as indentation, so the layout goes without directives only.
         directives = [span for span in blanked if text.source.startswith(b"#", span.start_byte)]
-        layout = Layout(without(text.source, directives), LANGUAGES[language].comments)
-        found, failures = Recovery(root, source, layout, language, with_uses).mend()
+        layout = Layout(without(text.source, directives), row.comments)
+        found, failures = Recovery(root, source, layout, language, with_uses).recover()
     else:
-        layout = Layout(text.source, LANGUAGES[language].comments)
+        layout = Layout(text.source, row.comments)
         found = grammars.matches(root, language, with_uses=with_uses)
         failures = misindented(root, source, language)
     # One line at the wrong indentation ends every block around it, so the text is also tried without it.
     strays = suspect_lines(layout, found, failures) if failures else []
-    if strays and (sound := sound_tree(without(source, strays), language)):
-        found, failures = grammars.matches(sound, language, with_uses=with_uses), strays
+    if strays and (valid := valid_tree(without(source, strays), language)):
+        found, failures = grammars.matches(valid, language, with_uses=with_uses), strays
         found += (({}, {"code": [span]}) for span in strays)
-    if with_uses and LANGUAGES[language].ignores_body_errors:
+    if with_uses and row.ignores_body_errors:
         found += (({}, {"code": [span]}) for span in blanked if span.start_byte < span.end_byte)
     return found, failures
 
 
-def sound_tree(source: bytes, language: str) -> Node | None:
+def valid_tree(source: bytes, language: str) -> Node | None:
     """Parses a prepared source, and returns its tree only if that has no fault."""
     try:
         root = grammars.parse(source, language)
@@ -158,16 +157,16 @@ class Recovery:
         self.budget = EFFORT * len(source) + LEAST_BUDGET
         self.found: list[Match] = []
         self.failures: list[Span] = []
-        self.first_parse = self.examined(root)
+        self.first_parse = self.with_errors(root)
 
-    def mend(self) -> tuple[list[Match], list[Span]]:
+    def recover(self) -> tuple[list[Match], list[Span]]:
         parse = self.first_parse
         if not parse.errors:
             return parse.found, []
         opening_tag = re.match(rb"(?:#!.*\n)?<\?.*\n", self.source)
         start = opening_tag.end() if opening_tag else 0
         self.keep(parse, 0, start)
-        self.sort_out(self.layout.blocks(start, len(self.source)), Context(self.source[:start]), parse)
+        self.read_blocks(self.layout.blocks(start, len(self.source)), Context(self.source[:start]), parse)
         # The names in a line that was cut short to make it parse.
         for span in self.failures:
             self.found += (
@@ -175,14 +174,14 @@ class Recovery:
             )
         return self.found, self.failures
 
-    def examined(self, root: Node) -> Parse:
+    def with_errors(self, root: Node) -> Parse:
         return Parse(
             root, errors_in(root, self.layout if self.language.ignores_body_errors else None), self.query
         )
 
-    def sort_out(self, blocks: list[Block], context: Context, parse: Parse) -> None:
-        """Keeps what a tree says about its sound blocks, and looks closer at the others."""
-        # One bracket too many or too few can put sound blocks in the wrong place, with no error in them.
+    def read_blocks(self, blocks: list[Block], context: Context, parse: Parse) -> None:
+        """Keeps what a tree says about its valid blocks, and looks closer at the others."""
+        # One bracket too many or too few can put valid blocks in the wrong place, with no error in them.
         trusted = self.layout.is_balanced(blocks[0].start, blocks[-1].end)
         for damaged, group in groupby(blocks, lambda block: parse.is_damaged(block.start, block.end)):
             run = list(group)
@@ -196,7 +195,7 @@ class Recovery:
                 alone = self.parse(block.start, self.source[block.start : block.end], context)
                 if alone and not alone.errors:
                     self.keep(alone, block.start, block.end)
-                elif not alone or not self.take_apart(block, context):
+                elif not alone or not self.read_in_parts(block, context):
                     self.keep(alone or parse, block.start, block.end)
                     self.failures.append(Span(block.code_start, block.end))
 
@@ -213,17 +212,17 @@ class Recovery:
                 self.keep(parse, end, block.end)
                 head = self.source[max(block.start, self.source.rfind(b"\n", 0, block.code_start)) : start]
                 inner = context.inside(head, self.source[end : block.end])
-                self.sort_out(self.layout.blocks(start, end), inner, parse)
+                self.read_blocks(self.layout.blocks(start, end), inner, parse)
                 return True
         return False
 
-    def take_apart(self, block: Block, context: Context) -> bool:
+    def read_in_parts(self, block: Block, context: Context) -> bool:
         """Finds ends for a block that parse without its body, and then reads the body between them."""
-        for (start, end), head, foot, as_written in self.shells(block):
-            shell = self.parse(block.start, head + foot, context)
-            if not shell or shell.root.has_error:
+        for (start, end), head, foot, as_written in self.enclosures(block):
+            ends = self.parse(block.start, head + foot, context)
+            if not ends or ends.root.has_error:
                 continue
-            self.keep_head(shell, block, block.start + len(head), start)
+            self.keep_head(ends, block, block.start + len(head), start)
             if not as_written:
                 self.failures.append(Span(block.code_start, start))
                 if self.has_tail(end, block):
@@ -250,9 +249,9 @@ class Recovery:
         else:
             if not parse.is_damaged(start, end):  # It upsets its context, and any block may be the cause.
                 parse.errors = [Span(start, end)]
-            self.sort_out(self.layout.blocks(start, end), context, parse)
+            self.read_blocks(self.layout.blocks(start, end), context, parse)
 
-    def shells(self, block: Block) -> Iterator[tuple[tuple[int, int], bytes, bytes, bool]]:
+    def enclosures(self, block: Block) -> Iterator[tuple[tuple[int, int], bytes, bytes, bool]]:
         """A body, what may stand above and below it, and whether that is what the text has."""
         bodies = self.layout.bodies(block)
         # Some grammars want a statement in every body.
@@ -281,7 +280,7 @@ class Recovery:
             return None
         source = b"".join([bytes(padding), context.above, piece, b"\n", context.below])
         try:
-            return self.examined(grammars.parse(source, self.language.name, padding))
+            return self.with_errors(grammars.parse(source, self.language.name, padding))
         except Unparsable:
             self.budget = -1
             return None
@@ -299,10 +298,10 @@ class Recovery:
                     self.failures.append(Span(node.start_byte, node.start_byte))
             self.found.append((settings, captures))
 
-    def keep_head(self, shell: Parse, block: Block, head_end: int, body_start: int) -> None:
+    def keep_head(self, ends: Parse, block: Block, head_end: int, body_start: int) -> None:
         """Gives what was parsed without its body the extent of its block, and the signature as written."""
         header_end = block.start + len(self.layout.code[block.start : body_start].rstrip(b"\0 \t\n"))
-        for settings, captures in shell.matches(block.start, min(head_end, body_start)):
+        for settings, captures in ends.matches(block.start, min(head_end, body_start)):
             for extent in captures.keys() & EXTENTS.keys():
                 node = captures[extent][0]
                 if head_end != body_start or not self.source.count(b"\n", node.end_byte, header_end):

@@ -15,7 +15,7 @@ from llmcache.syntax.languages import query_texts
 COMMENT: Settings = {"comment": ""}
 
 
-class Open(NamedTuple):
+class OpenDefinition(NamedTuple):
     """A definition whose end has not been reached."""
 
     settings: Settings
@@ -27,7 +27,7 @@ class Open(NamedTuple):
 def definitions(source: bytes, language: str) -> tuple[list[Match], list[Span]]:
     """The matches of a language's outline rules, and where a block is left open."""
     found: list[Match] = []
-    stack: list[Open] = []
+    stack: list[OpenDefinition] = []
     depth = position = code_end = 0
 
     def close(end: int) -> None:
@@ -57,7 +57,7 @@ def definitions(source: bytes, language: str) -> tuple[list[Match], list[Span]]:
         elif len(captures) > 1:
             found.append((settings, captures))
             if "ends" in settings:
-                stack.append(Open(settings, captures, depth, level))
+                stack.append(OpenDefinition(settings, captures, depth, level))
     unclosed = [
         one.captures["name"][0] for one in stack if one.settings["ends"] == "block" and depth > one.depth
     ]

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from llmcache.model import Outline, Symbol, united
-from llmcache.syntax import grammars
+from llmcache.syntax import grammars, scanner
 from llmcache.syntax.captures import Text
-from llmcache.syntax.conflicts import Conflict, Side, conflict_at, find_conflicts, sides_of, widened
+from llmcache.syntax.conflicts import Conflict, MergeSide, conflict_at, find_conflicts, sides_of, widened
 from llmcache.syntax.languages import LANGUAGES
 
 STRING_NODE = re.compile("string|_str_|heredoc|nowdoc")
@@ -35,8 +35,6 @@ def conflicts_in_code(text: str, language: str) -> list[Conflict]:
 def quotation_test(text: Text, language: str) -> Callable[[int, int], bool]:
     """Returns a function that tells whether one string holds all that lies between two bytes."""
     if LANGUAGES[language].scanned:
-        from llmcache.syntax import scanner
-
         tokens = scanner.tokens(text.source, language, "outline")
         skipped = [
             captures["definition"][0] for _, captures in tokens if not captures.keys() & {"name", "doc"}
@@ -54,7 +52,7 @@ def quotation_test(text: Text, language: str) -> Callable[[int, int], bool]:
     return is_in_string
 
 
-def joined(outlines: list[Outline], sides: list[Side], conflicts: list[Conflict], lines: int) -> Outline:
+def joined(outlines: list[Outline], sides: list[MergeSide], conflicts: list[Conflict], lines: int) -> Outline:
     """Makes one outline of those of the two sides, whose lines it renumbers in place."""
     for outline, side in zip(outlines, sides, strict=True):
         renumber(outline, side.numbers)

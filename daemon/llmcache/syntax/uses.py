@@ -5,18 +5,16 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 from tree_sitter import Node
 
-from llmcache.model import Use
+from llmcache.model import Role, Use
 from llmcache.syntax.captures import Match, Span, Text, compiled, narrowed
 from llmcache.syntax.conflicts import sides_of
 from llmcache.syntax.names import DOTTED, without_brackets
 from llmcache.syntax.recovery import read
 from llmcache.syntax.sides import conflicts_in_code
 
-Role = Literal["call", "read", "write", "import", "keyword"]
 # Where two captures name one node, the later here decides.
 ROLES: dict[str, Role] = {"call": "call", "write": "write", "bind": "write", "key": "keyword", "read": "read"}
 # Of two with the same extent, such as a class body and its only method, the earlier here is the outer.
@@ -90,7 +88,8 @@ def uses(text: str, language: str) -> list[Use]:
     """Raises `Unparsable` for text that would overwhelm the parser."""
     conflicts = conflicts_in_code(text, language)
     if not conflicts:
-        return plain_uses(text, language)
+        content = Text(text)
+        return UseFinder(content, read(content, language, with_uses=True)[0]).uses()
     found: dict[tuple[int, int], Use] = {}
     for side in sides_of(text, conflicts):
         for use in uses(side.text, language):
@@ -101,12 +100,7 @@ def uses(text: str, language: str) -> list[Use]:
     return [found[place] for place in sorted(found)]
 
 
-def plain_uses(text: str, language: str) -> list[Use]:
-    content = Text(text)
-    return Names(content, read(content, language, with_uses=True)[0]).uses()
-
-
-class Names:
+class UseFinder:
     """What a query says about the names in one text, each known by its first byte."""
 
     def __init__(self, text: Text, found: list[Match]) -> None:

@@ -19,7 +19,7 @@ class ImportGraph:
         self.folders = {"/"}
         self.homes: dict[str, list[str]] = defaultdict(list)
         """See `Locator`."""
-        self.barrels: set[str] = set()
+        self.reexporters: set[str] = set()
         """The files through which others may reach what these import."""
 
     def place(self, paths: Iterable[str]) -> None:
@@ -41,8 +41,8 @@ class ImportGraph:
             module = item.module and await resolver.module(file, item.module, item.line)
             found = await resolver.member(module, item.name, file) if item.name not in ("", "*") else None
             # `from package import module` takes nothing from the package's own file.
-            is_only_the_way = isinstance(found, str) or (found and file.rules.reach != "file")
-            for target in (found,) if is_only_the_way else (module, found):
+            skips_module = isinstance(found, str) or (found and file.rules.reach != "file")
+            for target in (found,) if skips_module else (module, found):
                 if target:
                     targets.add(sys.intern(target.file.path if isinstance(target, Definition) else target))
         self.unlink(file.path)
@@ -50,10 +50,10 @@ class ImportGraph:
         for path in self.imports[file.path]:
             self.importers.setdefault(path, []).append(file.path)
         if is_front_page(file.path) or any(item.name == "*" for item in file.outline.imports):
-            self.barrels.add(file.path)
+            self.reexporters.add(file.path)
 
     def unlink(self, path: str) -> None:
-        self.barrels.discard(path)
+        self.reexporters.discard(path)
         for target in self.imports.pop(path, ()):
             self.importers[target].remove(path)
             if not self.importers[target]:
@@ -64,11 +64,11 @@ class ImportGraph:
         return [] if import_rules(language).reach == "file" else self.importers.get(folder_of(path), [])
 
     def files_that_can_use(self, path: str, language: str | None) -> set[str]:
-        """The files that import this one, themselves or through barrels."""
+        """The files that import this one, themselves or through reexporters."""
         found = {*self.importers.get(path, ()), *self.package_importers(path, language)}
-        barrels = found & self.barrels
-        while barrels:
-            new = set(self.importers.get(barrels.pop(), ())) - found
+        reexporters = found & self.reexporters
+        while reexporters:
+            new = set(self.importers.get(reexporters.pop(), ())) - found
             found |= new
-            barrels |= new & self.barrels
+            reexporters |= new & self.reexporters
         return found - {path}

@@ -15,7 +15,7 @@ from llmcache.workspace.small_files import CachedFile
 
 Aliases = dict[str, list[str]]
 
-# These speak only for the files below them. The other manifests name a package that any file may import.
+# These apply only to the files below them. The other manifests name a package that any file may import.
 LOCAL = ("tsconfig.json", "jsconfig.json")
 _NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)|,(?=(?:\s|//.*|/\*[^*]*\*/)*+[]}])')
 
@@ -56,7 +56,7 @@ class Manifests:
 
 
 def is_manifest(path: str) -> bool:
-    return path.endswith(_NAMES) and os.path.basename(path) in _NAMES
+    return path.rpartition("/")[2] in _NAMES
 
 
 def joined(*parts: str) -> str:

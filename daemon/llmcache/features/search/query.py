@@ -74,9 +74,9 @@ def parse_query(text: str) -> SearchQuery:
         text=text,
         shortened=shortened,
         name=one_name[1] if one_name else "",
-        stems=_stress(name_stems, text, prose, title),
-        words=_stress(_words, text, prose, title),
-        qualified=_stress(_joined_words, text, text, title),
+        stems=_weights(name_stems, text, prose, title),
+        words=_weights(_words, text, prose, title),
+        qualified=_weights(_joined_words, text, text, title),
         stream=to_stream(text),
         title_words=title_words,
         roles={role for role, asks in _ASKS_FOR.items() if title_stems & count_stems(asks).keys()},
@@ -96,8 +96,8 @@ def _joined_words(text: str) -> list[str]:
     return list(dict.fromkeys(f"{owner}.{member}" for owner, member in _JOINED_WORDS.findall(text)))
 
 
-def _stress(terms_in: Callable[[str], list[T]], text: str, prose: str, title: str) -> dict[T, float]:
+def _weights(terms_in: Callable[[str], list[T]], text: str, prose: str, title: str) -> dict[T, float]:
     """Repeats count for less and less. The first line counts double, and pasted code a third."""
     place = dict.fromkeys(terms_in(prose), 1) | dict.fromkeys(terms_in(title), 2)
-    stress = {term: 2 * n / (n + 1) * place.get(term, 1 / 3) for term, n in Counter(terms_in(text)).items()}
-    return {term: stress[term] for term in nlargest(MAX_TERMS, stress, key=stress.__getitem__)}
+    weights = {term: 2 * n / (n + 1) * place.get(term, 1 / 3) for term, n in Counter(terms_in(text)).items()}
+    return {term: weights[term] for term in nlargest(MAX_TERMS, weights, key=weights.__getitem__)}

@@ -57,19 +57,16 @@ def rank(
     if using:
         scores = {file: scores[file] for file in using}
 
-    def role_weight(file: SearchableFile) -> tuple[float, int, float, str]:
+    def sort_key(file: SearchableFile) -> tuple[float, int, float, str]:
+        """Puts the files that have the very name first, by role and fit, and the rest by score."""
         fit = exact.get(file, 0)
         return weight(file) if fit else 0, fit, scores[file], file.path
 
-    for file in [file for file in scores if file.role != "source"]:
-        scores[file] *= weight(file)
-    count = limit + SPARE_CANDIDATES
-    # Sorting by score alone is several times quicker. Ties at the floor stay, for `role_weight` to settle.
-    floor = min(nlargest(count, scores.values()), default=0)
-    leaders = nlargest(count, {*exact, *(file for file in scores if scores[file] >= floor)}, key=role_weight)
+    scores = {file: score * weight(file) for file, score in scores.items()}
+    leaders = nlargest(limit + SPARE_CANDIDATES, scores, key=sort_key)
     for file in leaders:
         scores[file] += weight(file) * _best_passages(file, found.needles)
-    best = {file: scores[file] for file in nlargest(limit, leaders, key=role_weight)}
+    best = {file: scores[file] for file in nlargest(limit, leaders, key=sort_key)}
     return Ranking(best, len(scores), defining, using == set(), found.needles)
 
 

@@ -42,10 +42,10 @@ _AMAZON_KEY = re.compile(r"(?=.*\d)(?=.*[A-Z]{3})[A-Za-z0-9+/]{40}")
 def masked(text: str) -> str:
     """Hides the evident credentials in a summary or an error message, which people must be able to read."""
     labelled = (match.span(match.lastindex or 0) for match in _LABELLED.finditer(text))
-    return without(text, [*evident_credentials(text), *labelled])
+    return without(text, [*evident(text), *labelled])
 
 
-def evident_credentials(text: str) -> Iterator[Span]:
+def evident(text: str) -> Iterator[Span]:
     """Yields what is a credential wherever it stands."""
     for shape in _SHAPES:
         yield from (match.span(1) for match in shape.finditer(text))

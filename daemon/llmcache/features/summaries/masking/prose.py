@@ -19,18 +19,7 @@ _CUE = re.compile(
     r"|wi-?fi|username|\badmin\b)"
 )
 # Common words that are also the commonest passwords.
-_DEFAULT_PASSWORDS = {
-    "admin",
-    "root",
-    "test",
-    "testing",
-    "guest",
-    "master",
-    "hello",
-    "welcome",
-    "demo",
-    "dev",
-}
+_DEFAULT_PASSWORD = re.compile("admin|root|test|testing|guest|master|hello|welcome|demo|dev")
 
 _PARAGRAPH = re.compile(r"^(?:[^\w\n]*+\w.*+\n?|[ \t]*+\|.*+\n?)++", re.MULTILINE)
 _LINE = re.compile(r".+")
@@ -146,7 +135,7 @@ def _table_values(view: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _is_safe(atom: str, known: set[str], is_cued: bool) -> bool:
-    if is_cued and atom.lower() in _DEFAULT_PASSWORDS:
+    if is_cued and _DEFAULT_PASSWORD.fullmatch(atom.lower()):
         return False
     if atom in known or atom.lower() in known or is_common(atom) or _HARMLESS.fullmatch(atom):
         return True

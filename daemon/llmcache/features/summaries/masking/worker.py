@@ -6,13 +6,8 @@ A summary rarely needs a value, so no literal is sent unless its place shows tha
 import re
 from collections.abc import Iterator
 
-from llmcache.features.summaries.masking.credentials import (
-    CREDENTIAL,
-    PASSWORD,
-    Span,
-    evident_credentials,
-    without,
-)
+from llmcache.features.summaries.masking import credentials
+from llmcache.features.summaries.masking.credentials import CREDENTIAL, PASSWORD, Span, without
 from llmcache.features.summaries.masking.prose import has_cue, is_common, possible_credentials
 from llmcache.syntax.languages import LANGUAGES
 from llmcache.syntax.regions import Region, regions
@@ -64,7 +59,7 @@ def secrets_in_source(text: str, language: str) -> set[str]:
     with deadline(2 * len(text)):
         spans = list(_hidden(text, language))
         sent = set(_WORD.findall(without(text, spans).lower()))
-        secrets = {text[start:end] for start, end in evident_credentials(text)}
+        secrets = {text[start:end] for start, end in credentials.evident(text)}
         for start, end in spans:
             value, before = text[start:end].strip(), text[max(0, start - CONTEXT) : start]
             is_cued = has_cue(before.rpartition("\n")[2] + value[:CONTEXT])
@@ -92,7 +87,7 @@ def _hidden(text: str, language: str) -> Iterator[Span]:
     yield from possible_credentials(_only(free_text, found, text), bytes(unquoted), text, names)
     code = _only(("code", "name"), found, text)
     yield from (match.span(1) for pattern in _VALUES_IN_CODE for match in pattern.finditer(code))
-    yield from evident_credentials(text)
+    yield from credentials.evident(text)
 
 
 def _judged(region: Region, text: str) -> Region:
