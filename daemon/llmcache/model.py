@@ -43,7 +43,6 @@ class Symbol(Struct, array_like=True, gc=False):
 
     @property
     def length(self) -> int:
-        """In lines."""
         return self.last - self.first + 1
 
 
@@ -76,7 +75,7 @@ class Outline(Struct, array_like=True):
     """The lines of each unresolved merge conflict, from its first marker to its last."""
 
     def depths(self) -> list[int]:
-        """For each symbol, how many enclose it."""
+        """Counts, for each symbol, those that enclose it."""
         depths: list[int] = []
         for symbol in self.symbols:
             depths.append(depths[symbol.parent] + 1 if symbol.parent >= 0 else 0)
@@ -84,7 +83,7 @@ class Outline(Struct, array_like=True):
 
 
 class Summaries(Struct):
-    """Model-written, for one version of a file."""
+    """What a model wrote about one version of a file."""
 
     file: str = ""
     symbols: dict[int, str] = {}

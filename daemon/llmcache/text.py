@@ -1,4 +1,4 @@
-"""Bytes to text, and text that JSON can carry."""
+"""Decodes bytes to text, and makes text safe for JSON."""
 
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE
 from typing import NamedTuple
@@ -48,5 +48,5 @@ def with_plain_line_ends(text: str) -> str:
 
 
 def sendable(text: str) -> str:
-    """Without the lone surrogates that stand for a file name's invalid bytes, which JSON cannot carry."""
+    """Replaces the lone surrogates that stand for a file name's invalid bytes, which JSON cannot carry."""
     return text.encode(errors="replace").decode()

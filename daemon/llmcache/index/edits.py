@@ -1,4 +1,4 @@
-"""The outline and uses of a text that is being typed, at a cost that follows the edit and not the file.
+"""Finds the outline and uses of a text being typed, at a cost that follows the edit and not the file.
 
 Definitions away from the edit are blanked out, what is left is parsed, and what was known of the blanked
 lines is put back. The definitions beside the edit and at the ends of each class stay as a check: if one
@@ -34,7 +34,7 @@ class Analysis(NamedTuple):
 
 
 class Edit(NamedTuple):
-    """The old lines `first` to `last` were replaced by `growth` more. An insertion has `last < first`."""
+    """A change of the old lines `first` to `last`, which adds `growth`. An insertion has `last < first`."""
 
     first: int
     last: int
@@ -45,7 +45,7 @@ class Edit(NamedTuple):
 
 
 async def analyse(parser: Parser, source: Source, earlier: Analysis | None = None) -> Analysis:
-    """`earlier` is of another version of the same file. Raises Unparsable."""
+    """Finds an outline and uses, reusing those of an `earlier` version if it can. Raises Unparsable."""
     if earlier and not source.saved and (spliced := await _around_edit(parser, source, earlier)):
         return spliced
     parsed = await parser.parse(source)
@@ -99,7 +99,7 @@ def _edit_between(old: list[str], new: list[str]) -> Edit:
 
 
 def _assignments(analysis: Analysis, names: set[str]) -> list[tuple[int, str]]:
-    """The lines on which fields or a module's variables of these names are given a value or a type."""
+    """Finds the lines that give a value or a type to fields or module variables of these names."""
     symbols, uses = analysis.parsed.outline.symbols, analysis.uses
     return [
         (each.name_line, each.name) for each in symbols if each.kind == "constant" and each.name in names
@@ -111,13 +111,13 @@ def _assignments(analysis: Analysis, names: set[str]) -> list[tuple[int, str]]:
 
 
 def _shared_receiver(use: Use) -> str:
-    """The name of the field or the module's variable that this is a member of, if any."""
+    """Names the field or module variable that a use is a member of, if any."""
     parts = _NAME.findall(use.receiver)
     return parts[-1] if len(parts) > use.local else ""
 
 
 def _distant_ranges(old: Parsed, edit: Edit, needed: list[int]) -> list[tuple[int, int]]:
-    """The old lines that can be left out, in order. None holds a `needed` line."""
+    """Finds the old lines that can be left out, in order. None holds a `needed` line."""
     symbols, lines = old.outline.symbols, old.source.lines
     members = defaultdict(list)
     for number, symbol in enumerate(symbols):
@@ -152,8 +152,9 @@ def _all_touch(ranges: list[tuple[int, int]], first: int, last: int) -> bool:
 def _merged_symbols(
     old: Outline, near: Outline, distant: list[tuple[int, int]], edit: Edit
 ) -> list[Symbol] | None:
-    """None if a reparsed has changed. Until they are numbered, symbols are known by where their name is."""
+    """Puts the distant symbols back among the near ones. Returns None if one kept as a check changed."""
 
+    # Until they are numbered, symbols are known by where their name is.
     def place(symbol: Symbol) -> tuple[int, int]:
         return edit.moved(symbol.name_line), symbol.name_column
 

@@ -86,16 +86,16 @@ class SearchIndex:
             file.summaries = terms.to_stream("\n".join(text.split("\n")[1 : len(file.lengths)]))
 
     def files_using(self, name: str) -> list[str]:
-        """Every file that holds this identifier, sorted. For `$el` or `empty?`, those that hold its word."""
+        """Lists the files that hold an identifier, sorted. `$el` and `empty?` count as their words."""
         return sorted(file.path for file in self.holding(name))
 
     def holding(self, text: str) -> set[SearchableFile]:
-        """The files that hold every word of a text, exactly as it is spelt."""
+        """Finds the files that hold every word of a text, exactly as it is spelt."""
         holders = [set(self.postings(terms.word_key(word))) for word in terms.split_words(text)]
         return set.intersection(*holders) if holders else set(self.files.values())
 
     def postings(self, key: int) -> dict[SearchableFile, int]:
-        """How often each file holds a key."""
+        """Counts how often each file holds a key."""
         lowest = (key & _REST) << _COUNT_BITS
         highest, files = lowest + _MAX_COUNT, self._file_of_serial
         serials, tails = self._buckets[key >> _REST_BITS]
@@ -127,13 +127,13 @@ class SearchIndex:
 
 
 def summary_text(summaries: Summaries) -> str:
-    """A line for the file, then one for each symbol of its outline."""
+    """Joins summaries into a line for the file, then one for each symbol of its outline."""
     symbols = (summaries.symbols.get(number, "") for number in range(max(summaries.symbols, default=-1) + 1))
     return "\n".join(line.replace("\n", " ") for line in (summaries.file, *symbols))
 
 
 def _path_keys(path: str) -> set[int]:
-    """Its stems, and the names that the file goes by: `widgets`, `widgets.py`, `forms/widgets`."""
+    """Returns the keys of a path's stems and of its names: `widgets`, `widgets.py`, `forms/widgets`."""
     module = _PACKAGE_FILE.sub("", path.rpartition(".")[0] or path)
     names = (path, module, module.rpartition("/")[2])
     return {terms.name_key(name, terms.MODULE) for name in names} | {

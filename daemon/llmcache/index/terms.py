@@ -43,7 +43,7 @@ _stem = Stemmer.Stemmer("english", 0).stemWord
 
 
 class FileTerms(Struct, array_like=True, gc=False):
-    """One file's content. The `bytes` are arrays of 32-bit numbers."""
+    """What search knows of one file's content. The `bytes` are arrays of 32-bit numbers."""
 
     keys: bytes
     counts: bytes
@@ -60,7 +60,7 @@ class FileTerms(Struct, array_like=True, gc=False):
 
 
 def extract_terms(text: str, outline: Outline) -> bytes:
-    """Everything that search needs of one file's content."""
+    """Returns a text's `FileTerms`, encoded."""
     stream, times = to_stream(text), Counter(split_words(text))
     counts: dict[int, int] = {}
     for word, count in times.items():
@@ -91,7 +91,7 @@ def extract_terms(text: str, outline: Outline) -> bytes:
 
 
 def split_words(text: str) -> list[str]:
-    """The words of a text, with a word of its own for each line end."""
+    """Splits a text into words, with a word of its own for each line end."""
     if not text.isascii():
         text = _WIDE_SEPARATOR.sub(" ", text)
     return text.encode().translate(_SEPARATORS).replace(b"\0", b" \0 ").decode().split()
@@ -106,7 +106,7 @@ def count_stems(text: str) -> Counter[int]:
 
 
 def name_stems(name: str) -> list[int]:
-    """With the run-together forms that people type: `WebSocketPool` also has `websocket`."""
+    """Returns the keys of a name's stems and run-together forms: `WebSocketPool` also has `websocket`."""
     keys: list[int] = []
     for word in [name] if name.isidentifier() else split_words(name):
         keys += stem_keys(word)
@@ -121,13 +121,13 @@ def word_key(word: str) -> int:
 
 
 def name_key(name: str, field: int = DEFINED) -> int:
-    """The key of a whole name, by its last two words: `shop::Basket::add` equals `Basket.add`."""
+    """Hashes a whole name by its last two words, so `shop::Basket::add` equals `Basket.add`."""
     words = name if name.isidentifier() else " ".join(split_words(name)[-2:])
     return crc32(words.encode()) ^ field
 
 
 def stem_character(key: int) -> str:
-    """One of a million, so two stems of one file hardly ever share it."""
+    """Picks one of a million characters for a stem, so two stems of a file hardly ever share one."""
     return chr(0x10000 + (key >> 12))
 
 

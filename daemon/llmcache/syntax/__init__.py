@@ -1,1 +1,1 @@
-"""Text in, outlines and uses out. The only package that knows tree-sitter; it knows no files or store."""
+"""Turns text into outlines and uses. Only this package knows tree-sitter; it knows no files or store."""

@@ -41,7 +41,7 @@ CLOSER_OF = {ord("("): b")", ord("["): b"]", ord("{"): b"}"}
 
 @dataclass(slots=True)
 class Block:
-    """Whole lines, in bytes. It starts with the comments above its code."""
+    """A run of whole lines, counted in bytes. It starts with the comments above its code."""
 
     start: int
     code_start: int
@@ -51,13 +51,15 @@ class Block:
 
 
 class Layout:
+    """The indentation and brackets of one source."""
+
     def __init__(self, source: bytes, comments: tuple[str, ...]) -> None:
         self.source = source
         self.comments = comments
 
     @cached_property
     def code(self) -> bytes:
-        """The source with its comments blanked, and its strings filled with zero bytes."""
+        """Returns the source with its comments blanked, and its strings filled with zero bytes."""
 
         def hide(found: re.Match[bytes]) -> bytes:
             return bytes(len(found[0])) if found[0][0] in b"\"'`<" else found[0].translate(BLANKS)
@@ -69,7 +71,7 @@ class Layout:
         return re.sub(b"|".join([STRINGS, HEREDOC, *comments, UNPLACED]), hide, self.source)
 
     def blocks(self, start: int, end: int) -> list[Block]:
-        """The outermost blocks between two line starts. Together they cover all of it."""
+        """Cuts all that lies between two line starts into its outermost blocks."""
         code, first = self.code, CODE_LINE.search(self.code, start, end)
         if not first:
             return [Block(start, start, end, [start])]
@@ -113,7 +115,7 @@ class Layout:
         return strays
 
     def is_prefix(self, block: Block, above: bytes, position: int) -> bool:
-        """Whether the lines above `position` are a decorator or a return type, and so belong to it."""
+        """Tells whether the lines above `position` are its decorator or its return type."""
         if above.endswith((b";", b"}", b"{", b":")) or (above[:1] == b"[" and above[-1:] != b"]"):
             return False
         if above.startswith(DECORATORS) or (
@@ -124,7 +126,7 @@ class Layout:
         return return_type is not None and return_type.end() > position
 
     def bodies(self, block: Block) -> list[tuple[int, int]]:
-        """The last few runs of indented lines, last first, less any lines that continue a header."""
+        """Finds the last few runs of indented lines, last first, less any that continue a header."""
         bodies = []
         for head, foot in pairwise([*block.outer_lines[-MOST_BODIES:], 0]):
             start, end = self.line_end(head), self.code.rfind(b"\n", 0, foot) + 1 if foot else block.end
@@ -146,12 +148,12 @@ class Layout:
         return bodies[::-1]
 
     def header_start(self, block: Block) -> int:
-        """Where a block's code starts, below any decorators."""
+        """Finds where a block's code starts, below any decorators."""
         lines = (line for line in block.outer_lines if not self.code.startswith((*DECORATORS, b")"), line))
         return next(lines, block.code_start)
 
     def is_closed(self, block: Block, above: bytes, end: int) -> bool:
-        """Whether a block needs no more closing braces. Its last outer line is a surer sign than a count."""
+        """Tells whether a block's braces are closed. Its last outer line is a surer sign than a count."""
         last_outer_line, _, below = above.partition(b"\n")
         if last_outer_line.rstrip().endswith(b"{") or (above.startswith(b"}") and not below):
             return not last_outer_line.rstrip().endswith(b"{")
@@ -165,7 +167,7 @@ class Layout:
         )
 
     def is_whole(self, start: int, end: int) -> bool:
-        """Whether a braced body ends with its own brace, and holds no code that is as far out as that."""
+        """Tells whether a body ends with its own brace, and holds no code as far out as that."""
         last_line = self.source.rfind(b"\n", start, end) + 1
         if not last_line:
             return True
@@ -174,7 +176,7 @@ class Layout:
         return not indentation.strip() and not as_far_out.search(self.source, start, last_line)
 
     def closers(self, start: int, end: int) -> bytes:
-        """What would close the brackets left open between two bytes."""
+        """Returns what would close the brackets left open between two bytes."""
         stack = []
         for bracket in re.sub(rb"[^(){}\[\]]+", b"", self.code[start:end]):
             if bracket in CLOSER_OF:

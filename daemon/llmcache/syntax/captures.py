@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 
 class Span(NamedTuple):
-    """Stands in for a node where there is no tree, or only a part of a node is meant."""
+    """A range of bytes. It stands in for a node where there is no tree, or only a part is meant."""
 
     start_byte: int
     end_byte: int
@@ -48,7 +48,7 @@ class Text:
         return bisect_right(self.starts, byte) - 1
 
     def position(self, byte: int) -> tuple[int, int]:
-        """The line from 1, and the column in code points."""
+        """Returns a byte's line, from 1, and its column in code points."""
         line = bisect_right(self.starts, byte)
         start = self.starts[line - 1]
         if self.ascii:
@@ -72,7 +72,7 @@ def narrowed(settings: Settings, captures: Captures, capture: str, source: bytes
 
 @cache
 def compiled(expression: str) -> re.Pattern[bytes]:
-    """For UTF-8 bytes, where `\\w` alone would stop at the first letter outside ASCII."""
+    """Compiles an expression for UTF-8 bytes, so that `\\w` also matches letters outside ASCII."""
     in_sets = re.sub(
         r"\\[^w]|\[(?:\\.|[^\]\\])+\]", lambda found: found[0].replace(r"\w", LETTERS), expression
     )

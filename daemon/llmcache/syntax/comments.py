@@ -65,7 +65,7 @@ def comment_sentence(lines: list[str]) -> str:
 
 
 def string_sentence(text: str) -> str:
-    """For a docstring, or a paragraph of Markdown."""
+    """Returns the first sentence of a docstring, or of a paragraph of Markdown."""
     return first_sentence(map(without_markup, text[:LINE_CHARACTERS].split("\n")))
 
 
@@ -78,7 +78,7 @@ def is_licence(text: str) -> bool:
 
 
 def doc_above(lines: list[str], row: int, language: Language) -> tuple[str, int]:
-    """The first sentence of the doc comment that ends just above `row`, and the comment's first row."""
+    """Returns the first sentence and the first row of the doc comment that ends just above `row`."""
     top = row
     if row and lines[row - 1].rstrip().endswith("*/"):
         top -= 1
@@ -95,7 +95,7 @@ def doc_above(lines: list[str], row: int, language: Language) -> tuple[str, int]
 
 
 def file_doc(lines: list[str], end: int, language: Language) -> str:
-    """The first sentence of the first comment that describes the file, above row `end` and any code."""
+    """Returns the first sentence of the comment that describes the file, above row `end` and any code."""
     row = 0
     while row < end:
         line, top = lines[row].strip(), row
@@ -116,7 +116,6 @@ def file_doc(lines: list[str], end: int, language: Language) -> str:
     return ""
 
 
-def removed(code: str, language: Language) -> str:
-    """A signature without its comments."""
+def without_comments(code: str, language: Language) -> str:
     starts = (r"/\*(?s:.*?)\*/" if start == "/*" else f"{start}.*" for start in language.comments)
     return re.sub("|".join([r"""("[^"\n]*"|'[^'\n]*')""", *starts]), r"\1", code)

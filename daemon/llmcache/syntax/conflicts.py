@@ -9,7 +9,7 @@ MARKER = re.compile(r"(<{4,}|\|{4,}|>{4,})(?:\s.*)?|(={4,})\s*")
 
 
 class Conflict(NamedTuple):
-    """Line numbers. `first` and `last` are those of the outer markers."""
+    """The line numbers of one conflict. `first` and `last` are those of the outer markers."""
 
     first: int
     last: int

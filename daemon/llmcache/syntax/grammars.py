@@ -1,4 +1,4 @@
-"""Loads a language's parser and queries when first needed, and keeps from them what they cannot take."""
+"""Loads a language's parser and queries when first needed, and guards them against text that breaks them."""
 
 import re
 from functools import cache
@@ -26,7 +26,7 @@ STALLED_REPORTS, CHUNK = 1000, 4096
 
 
 def parse(source: bytes, language: str, start: int = 0) -> Node:
-    """The tree of a prepared source, from byte `start` on."""
+    """Parses a prepared source, from byte `start` on."""
     parser = parser_for(language)
     parser.included_ranges = [Range((0, 0), (len(source), 0), start, len(source))] if start else []
     furthest = stalled = 0
@@ -53,14 +53,14 @@ def parse(source: bytes, language: str, start: int = 0) -> Node:
 
 
 def matches(root: Node, language: str, *, with_uses: bool = False) -> list[Match]:
-    """Each match's captures and the `#set!` settings of its pattern, with later patterns last."""
+    """Runs a language's query. The matches of later patterns come last."""
     query, settings = query_for(language, with_uses)
     found = sorted(QueryCursor(query).matches(root), key=itemgetter(0))
     return [(settings[pattern], captures) for pattern, captures in found]
 
 
 def prepared(text: Text, language: str) -> tuple[bytes, list[Span]]:
-    """The source with spaces for what the grammar cannot take, and where those are."""
+    """Blanks what the grammar cannot take. Returns the source and the blanked spans."""
     source = text.source
     if len(source) > LONGEST_LINE and max(map(len, text.lines)) > LONGEST_LINE:
         raise Unparsable(f"it has a line of more than {LONGEST_LINE:,} characters")

@@ -41,7 +41,7 @@ def read_match(settings: Settings, captures: Captures, text: Text) -> Iterator[I
 
 
 def expand_paths(text: str) -> Iterator[tuple[list[str], str]]:
-    """Each path of `a::{self, b as c, d::*}` or `a.{b => c, _}`, with its alias."""
+    """Yields each path of `a::{self, b as c, d::*}` or `a.{b => c, _}`, with its alias."""
     prefixes: list[list[str]] = [[]]
     parts: list[str] = []
     alias = ""

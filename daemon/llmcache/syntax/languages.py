@@ -283,7 +283,7 @@ def import_rules(language: str | None) -> ImportRules:
 
 
 def grammar_of(language: str) -> tuple[str, str]:
-    """The module that holds a language's grammar, and the function in it."""
+    """Returns the module that holds a language's grammar, and the function in it."""
     module, _, function = (LANGUAGES[language].grammar or language).partition(":")
     return f"tree_sitter_{module}", function or "language"
 

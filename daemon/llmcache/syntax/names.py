@@ -1,4 +1,4 @@
-"""Names as programmers write them. Imports no parser."""
+"""Splits names as programmers write them. Imports no parser."""
 
 import re
 
@@ -15,7 +15,7 @@ NOT_BASES = re.compile(
 
 
 def split_name(written: str) -> list[str]:
-    """The parts of `Class.method`, `Type::method`, `(*T).Method` or `Module::Class#method`."""
+    """Splits `Class.method`, `Type::method`, `(*T).Method` or `Module::Class#method` into its parts."""
     written = written.strip()
     if written.isidentifier():
         return [written]
@@ -37,5 +37,5 @@ def without_brackets(text: str) -> str:
 
 
 def base_names(clause: str) -> tuple[str, ...]:
-    """The types named in `A, b.C[T], metaclass=M`, `extends A<T> implements B` or `: public A`."""
+    """Finds the types in `A, b.C[T], metaclass=M`, `extends A<T> implements B` or `: public A`."""
     return tuple(DOTTED.findall(NOT_BASES.sub("", without_brackets(clause))))

@@ -31,7 +31,7 @@ BRACKET_PADDING = re.compile(r"(?<=[(\[<]) |,? (?=[)\]])|, (?=>)")
 
 
 def outline(text: str, language: str) -> Outline:
-    """Raises `Unparsable` for text that would overwhelm the parser."""
+    """Lists a text's definitions and imports. Raises Unparsable if it would overwhelm the parser."""
     conflicts = conflicts_in_code(text, language)
     if conflicts:
         sides = sides_of(text, conflicts)
@@ -47,7 +47,7 @@ def outline(text: str, language: str) -> Outline:
 
 
 class OutlineBuilder:
-    """One text, and the symbols found in it so far."""
+    """Turns the matches in one text into symbols."""
 
     def __init__(self, text: Text, language: Language) -> None:
         self.text = text
@@ -94,6 +94,7 @@ class OutlineBuilder:
         return comments.file_doc(self.text.lines, self.header_rows, self.language)
 
     def place(self, position: int, settings: Settings, captures: Captures) -> None:
+        """Finds the symbol around a match, and adds the match to it as a member or a base."""
         start = captures["definition"][0].start_byte if "name" in captures else None
         # In `a, b = 1, 2`, one node defines two names.
         while self.enclosing and (self.enclosing[-1][1] <= position or self.enclosing[-1][0] == start):
@@ -181,7 +182,7 @@ class OutlineBuilder:
     def on_one_line(self, start: int, end: int) -> str:
         code = self.text.between(start, min(end, start + HEADER_BYTES)).strip()
         if "\n" in code or "/" in code or "#" in code or "\t" in code:
-            code = BRACKET_PADDING.sub("", " ".join(comments.removed(code, self.language).split()))
+            code = BRACKET_PADDING.sub("", " ".join(comments.without_comments(code, self.language).split()))
         return code
 
     def doc(self, captures: Captures, first: int) -> str:
@@ -205,7 +206,7 @@ class OutlineBuilder:
         return self.text.row(start)
 
     def last_row(self, node: Node | Span) -> int:
-        """Grammars let some definitions run on over the blank lines and comments below them."""
+        """Finds a definition's last row of code, without the blanks and comments that grammars add."""
         while True:
             row = min(self.text.row(node.end_byte - 1), self.text.line_count - 1)
             line = self.text.lines[row][:MODIFIER_BYTES].lstrip()
@@ -220,7 +221,7 @@ class OutlineBuilder:
 
 
 def signature_bytes(captures: Captures) -> tuple[int, int]:
-    """From the end of the name to the end of `@signature`, or else to the start of the body."""
+    """Returns the range from the name's end to the end of `@signature`, or else to the body."""
     start, node = captures["name"][0].end_byte, (captures.get("value") or captures["definition"])[0]
     if "value" in captures and isinstance(node, Node):
         own_name = node.child_by_field_name("name")

@@ -1,4 +1,4 @@
-"""Finds definitions in a language that has no grammar here, by their looks. Imports no parser."""
+"""Finds definitions by regular expressions, in a language that has no row. Imports no parser."""
 
 import re
 
@@ -18,7 +18,7 @@ LINE_START = 300
 
 
 def find_definitions(text: str, name: str) -> list[tuple[int, int]]:
-    """The line ranges that look like definitions of `name`, from the surest kind of look that any has."""
+    """Finds the line ranges that seem to define `name`, by the surest pattern that matches any."""
     conflicts = find_conflicts(text)
     if not conflicts:
         return plain_definitions(text, name)
@@ -33,17 +33,17 @@ def find_definitions(text: str, name: str) -> list[tuple[int, int]]:
 
 def plain_definitions(text: str, name: str) -> list[tuple[int, int]]:
     word = rf"(?<![\w$-]){re.escape(name)}(?![\w$?!-])"
-    looks = (
+    patterns = (
         rf"\s*[(@]?(?:[\w-]+\s+){{0,4}}(?i:{KEYWORDS})[\s*]+(?:\"\w+\" )?[\"']?(?:\w+[.:]+)*{word}",
         rf"\s*(?!{NOT_TYPES})(?:[\w<>\[\],.?*&:]+\s+){{0,6}}[*&]*{word}\s*\([^;]*(?:\{{|=>.*|->.*)\s*$",
         rf"(?:[-+] ?\([^()]*\) ?)?{word}(?:[^=]*=(?!=)|\s*(?::|<-|\{{))",
     )
     lines = text.split("\n")
     mentions = [row for row, line in enumerate(lines) if name in line]
-    for look in map(re.compile, looks):
+    for pattern in map(re.compile, patterns):
         ranges: list[tuple[int, int]] = []
         for row in mentions:
-            if (not ranges or row >= ranges[-1][1]) and look.match(lines[row][:LINE_START]):
+            if (not ranges or row >= ranges[-1][1]) and pattern.match(lines[row][:LINE_START]):
                 ranges.append((row + 1, block_end(lines, row) + 1))
         if ranges:
             return ranges
@@ -51,7 +51,7 @@ def plain_definitions(text: str, name: str) -> list[tuple[int, int]]:
 
 
 def block_end(lines: list[str], start: int) -> int:
-    """The last row of what `start` opens: the lines indented under it, and the line that closes them."""
+    """Finds the last row of the lines indented under row `start`, or the row that closes them."""
     depth = indentation(lines[start])
     last = start
     for row in range(start + 1, len(lines)):

@@ -34,12 +34,12 @@ def is_generated_path(path: str) -> bool:
 
 
 def says_generated(text: str) -> bool:
-    """Whether an unindented comment near the top says that a tool wrote the text."""
+    """Tells whether an unindented comment near the top says that a tool wrote the text."""
     header = text[:HEADER_CHARACTERS].lower()
     comments = (line for line in COMMENT_LINE.findall(header) if not line.startswith(("  ", "\t")))
     return any(GENERATED_NOTICE.search(line) for line in comments)
 
 
 def is_minified(text: str, lines: int) -> bool:
-    """Long lines with few spaces; one long sentence or table in a short file is not enough."""
+    """Looks for long lines with few spaces. One long sentence or table in a short file is not enough."""
     return len(text) > MINIFIED_LINE * max(lines, 2) and text.count(" ") * 12 < len(text)

@@ -149,6 +149,8 @@ def without(source: bytes, spans: list[Span]) -> bytes:
 
 
 class Recovery:
+    """Parses the damaged blocks of one text again, within a budget."""
+
     def __init__(self, root: Node, source: bytes, layout: Layout, language: str, with_uses: bool) -> None:
         self.source = source
         self.language = LANGUAGES[language]
@@ -180,7 +182,7 @@ class Recovery:
         )
 
     def read_blocks(self, blocks: list[Block], context: Context, parse: Parse) -> None:
-        """Keeps what a tree says about its valid blocks, and looks closer at the others."""
+        """Keeps what a tree says about its valid blocks, and parses the others again."""
         # One bracket too many or too few can put valid blocks in the wrong place, with no error in them.
         trusted = self.layout.is_balanced(blocks[0].start, blocks[-1].end)
         for damaged, group in groupby(blocks, lambda block: parse.is_damaged(block.start, block.end)):
@@ -200,7 +202,7 @@ class Recovery:
                     self.failures.append(Span(block.code_start, block.end))
 
     def is_broken_only_inside(self, block: Block, context: Context, parse: Parse) -> bool:
-        """If the tree has a block's ends right, keeps them and sorts out its body."""
+        """Keeps a block's ends and reads its body, if the tree has the ends right. Tells whether it has."""
         node = parse.root.descendant_for_byte_range(
             block.code_start, self.layout.code_end(block.start, block.end)
         )
@@ -252,7 +254,7 @@ class Recovery:
             self.read_blocks(self.layout.blocks(start, end), context, parse)
 
     def enclosures(self, block: Block) -> Iterator[tuple[tuple[int, int], bytes, bytes, bool]]:
-        """A body, what may stand above and below it, and whether that is what the text has."""
+        """Yields each body, what may stand above and below it, and whether the text has just that."""
         bodies = self.layout.bodies(block)
         # Some grammars want a statement in every body.
         for (start, end), filler in product(
@@ -273,7 +275,7 @@ class Recovery:
                 yield body, self.source[block.start : stem.end()] + above + b"\n", below, False
 
     def parse(self, start: int, piece: bytes, context: Context) -> Parse | None:
-        """Parses a piece in its context, at its own position. None once the effort allowed is spent."""
+        """Parses a piece in its context, at its own position. Returns None once the budget is spent."""
         padding = start - len(context.above)
         self.budget -= len(context.above) + len(piece) + PARSE_OVERHEAD + start // 1000
         if self.budget < 0 or padding < 0 or context.depth > DEEPEST_BLOCK:
@@ -313,13 +315,13 @@ class Recovery:
 
 
 def anchor(match: Match) -> int:
-    """The byte by which a match belongs to a block."""
+    """Returns the byte by which a match belongs to a block."""
     captures = match[1]
     return (captures.get("name") or captures.get("import") or next(iter(captures.values())))[0].start_byte
 
 
 def errors_in(root: Node, layout: Layout | None) -> list[Span]:
-    """The damaged stretches, in order. A missing closing token casts doubt on all that it should close.
+    """Finds the damaged stretches, in order. A missing closing token damages all that it should close.
 
     Given a layout, leaves out function bodies that end where they should.
     """

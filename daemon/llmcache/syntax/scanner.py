@@ -25,7 +25,7 @@ class OpenDefinition(NamedTuple):
 
 
 def definitions(source: bytes, language: str) -> tuple[list[Match], list[Span]]:
-    """The matches of a language's outline rules, and where a block is left open."""
+    """Finds the matches of a language's outline rules, and where a block is left open."""
     found: list[Match] = []
     stack: list[OpenDefinition] = []
     depth = position = code_end = 0
@@ -67,7 +67,7 @@ def definitions(source: bytes, language: str) -> tuple[list[Match], list[Span]]:
 
 
 def tokens(source: bytes, language: str, section: str) -> Iterator[tuple[Settings, dict[str, list[Span]]]]:
-    """Each match of a section's rules. The whole of it is captured as `definition`."""
+    """Yields each match of a section's rules. The whole of it is captured as `definition`."""
     expression, rules = rules_for(language, section)
     for token in expression.finditer(source):
         settings, groups = rules[token.lastindex or 0]
@@ -84,7 +84,7 @@ def tokens(source: bytes, language: str, section: str) -> Iterator[tuple[Setting
 def rules_for(
     language: str, section: str
 ) -> tuple[re.Pattern[bytes], dict[int, tuple[Settings, list[tuple[str, int]]]]]:
-    """One expression for all rules, and each rule by the number of the empty group that ends it."""
+    """Joins a section's rules into one expression, and keys each by the empty group that ends it."""
     table = tomllib.loads(query_texts(language)[0])
     rules = [
         (table[name], COMMENT if name == "comment" else {}) for name in ("comment", "string") if name in table

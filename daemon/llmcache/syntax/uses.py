@@ -63,7 +63,7 @@ class Scope:
         return self.kind in ("scope", "scope.block")
 
     def fields(self) -> dict[str, Variable]:
-        """Those of the class around this scope."""
+        """Returns the fields of the class around this scope."""
         scope = self
         while scope.holds_locals and scope.parent:
             scope = scope.parent
@@ -85,7 +85,7 @@ class Scope:
 
 
 def uses(text: str, language: str) -> list[Use]:
-    """Raises `Unparsable` for text that would overwhelm the parser."""
+    """Lists the names used in a text. Raises Unparsable if it would overwhelm the parser."""
     conflicts = conflicts_in_code(text, language)
     if not conflicts:
         content = Text(text)
@@ -101,7 +101,7 @@ def uses(text: str, language: str) -> list[Use]:
 
 
 class UseFinder:
-    """What a query says about the names in one text, each known by its first byte."""
+    """Turns the matches in one text into uses. It knows each name by its first byte."""
 
     def __init__(self, text: Text, found: list[Match]) -> None:
         self.text = text
@@ -176,7 +176,7 @@ class UseFinder:
                     captured["call"][words[-1].start()] = Span(*words[-1].span())
 
     def with_scopes(self, nodes: dict[int, Node | Span]) -> Iterator[tuple[int, str, Scope, bool]]:
-        """Each name in the order of the text, with its scope and whether it is part of an import."""
+        """Yields each name in order, with its scope and whether it is part of an import."""
         regions = sorted(self.regions, reverse=True)
         stack = [(sys.maxsize, Scope(None, "scope.module"), False)]
         end = 0
@@ -235,7 +235,7 @@ class UseFinder:
                     target.assigned.add(origin.type if origin and origin.declared else "")
 
     def type_name(self, node: Node | Span | None) -> str:
-        """`Basket` for `*Basket`, `Optional["Basket"]` or `Basket<T> | null`; empty for `Basket[]`."""
+        """Finds `Basket` in `*Basket`, `Optional["Basket"]` or `Basket<T> | null`, but not `Basket[]`."""
         if not node or node.end_byte - node.start_byte > LONGEST_TYPE:
             return ""
         written = self.text.of([node])

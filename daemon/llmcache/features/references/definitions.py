@@ -1,4 +1,4 @@
-"""One file's outline, arranged for resolving names."""
+"""Arranges one file's outline for resolving names."""
 
 import re
 from bisect import bisect_right
@@ -30,18 +30,18 @@ class OutlinedFile:
         return [Definition(self, number) for number in self.definitions.get(name, ())]
 
     def around(self, line: int) -> list["Definition"]:
-        """The definitions that hold a line, the innermost first."""
+        """Finds the definitions that hold a line, the innermost first."""
         symbols = self.outline.symbols
         number = bisect_right(symbols, line, key=lambda symbol: symbol.first) - 1
         scopes = Definition(self, number).with_parents() if number >= 0 else []
         return [scope for scope in scopes if line <= scope.symbol.last]
 
     def has_field(self, owner: "Definition", name: str) -> bool:
-        """Whether a type gives a name a value, as in `save = None`. An outline alone cannot tell."""
+        """Tells whether a type gives a name a value, as in `save = None`. An outline alone cannot."""
         return False
 
     def binding(self, alias: str, scope: "Definition | None") -> list[Import]:
-        """The imports that bind a name directly in a definition, or at the top level."""
+        """Finds the imports that bind a name directly in a definition, or at the top level."""
         wanted = [scope] if scope else []
         items = (item for item in self.outline.imports if item.alias == alias)
         return [item for item in items if (self.around(item.line)[:1] if item.module else []) == wanted]
@@ -61,7 +61,7 @@ class Definition(NamedTuple):
 
     @property
     def owner(self) -> str:
-        """`Basket` for `Basket.add`, `Basket::add` and `(*Basket).Add`."""
+        """Returns `Basket` for `Basket.add`, `Basket::add` and `(*Basket).Add`."""
         return self.symbol.qualified.removesuffix(self.symbol.name).strip(".:#\\(*)")
 
     @property
@@ -78,7 +78,7 @@ class Definition(NamedTuple):
         return found
 
     def is_same(self, other: "Target") -> bool:
-        """Overloads are one; so are a declaration and its definition, and the parts of a reopened type."""
+        """Tells whether two are one: overloads, a prototype and its body, or parts of a reopened type."""
         if not isinstance(other, Definition) or other.symbol.qualified != self.symbol.qualified:
             return False
         if self.file.path == other.file.path:
@@ -95,13 +95,13 @@ Target = Definition | str | None
 
 
 def sole(found: list[Definition]) -> Definition | None:
-    """The one definition that these all are, by its longest part."""
+    """Returns the longest of these if they are all parts of one definition."""
     longest_first = sorted(found, key=lambda each: -each.symbol.length)
     return next((each for each in longest_first if all(map(each.is_same, found))), None)
 
 
 def module_at(outline: Outline, line: int, text: str, column: int) -> tuple[str, int, int] | None:
-    """The module that an import's line has at a column, up to the end of that part; and its columns."""
+    """Finds the module at a column of an import's line, up to the end of that part, and its columns."""
     # An import of many names has its module on the line before them, or after.
     slack = text.lstrip(" \t}").startswith("from ")
     modules = {item.module for item in outline.imports if abs(item.line - line) <= slack}

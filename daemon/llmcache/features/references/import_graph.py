@@ -1,4 +1,4 @@
-"""Which files import which. A package that is imported as a whole is a node too, by its folder."""
+"""Records which files import which. A package that is imported whole is a node too, by its folder."""
 
 import os
 import sys
@@ -18,7 +18,7 @@ class ImportGraph:
         self.importers: dict[str, list[str]] = {}
         self.folders = {"/"}
         self.homes: dict[str, list[str]] = defaultdict(list)
-        """See `Locator`."""
+        """As `Locator` takes them."""
         self.reexporters: set[str] = set()
         """The files through which others may reach what these import."""
 
@@ -35,7 +35,7 @@ class ImportGraph:
                         self.homes[os.path.basename(above)].append(os.path.dirname(above))
 
     async def link(self, file: OutlinedFile, resolver: Resolver) -> None:
-        """A file uses the modules that it imports, and the files that define the names it takes from them."""
+        """Links a file to the modules that it imports, and to the files that define what it takes."""
         targets = set()
         for item in file.outline.imports:
             module = item.module and await resolver.module(file, item.module, item.line)
@@ -60,11 +60,11 @@ class ImportGraph:
                 del self.importers[target]
 
     def package_importers(self, path: str, language: str | None) -> list[str]:
-        """Those that import the file's whole folder, in a language where that gives them the file."""
+        """Finds the importers of a file's whole folder, in a language where that gives them the file."""
         return [] if import_rules(language).reach == "file" else self.importers.get(folder_of(path), [])
 
     def files_that_can_use(self, path: str, language: str | None) -> set[str]:
-        """The files that import this one, themselves or through reexporters."""
+        """Finds the files that import this one, directly or through re-exports."""
         found = {*self.importers.get(path, ()), *self.package_importers(path, language)}
         reexporters = found & self.reexporters
         while reexporters:

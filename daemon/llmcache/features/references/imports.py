@@ -16,18 +16,18 @@ _SOURCE_SET = re.compile(r"^(?:.*/)?src/\w+/(?:java|kotlin|scala)/")
 
 
 class Locator:
-    """It remembers its answers, so make a new one when files may have come or gone."""
+    """Finds modules. It remembers its answers, so make a new one when files may have come or gone."""
 
     def __init__(
         self, exists: Callable[[str], bool], homes: Mapping[str, Sequence[str]], manifests: Manifests
     ) -> None:
-        """`homes` has, for a name without its extension, folders that may hold a file or folder of it."""
+        """`homes` maps a name without its extension to the folders that may hold something of that name."""
         self._exists, self._homes, self._manifests = cache(exists), homes, manifests
         self._located: dict[tuple[str, ImportRules, str], str] = {}
         self._distant: dict[tuple[ImportRules, str], list[str]] = {}
 
     def locate(self, importer: str, rules: ImportRules, module: str) -> str:
-        """Empty if it is not in the workspace, or could be any of several."""
+        """Returns a module's path, or "" if it is not in the workspace or could be any of several."""
         key = (importer if rules.crate_roots else os.path.dirname(importer), rules, module)
         if key not in self._located:
             self._located[key] = self._locate(importer, rules, module)
@@ -70,7 +70,7 @@ class Locator:
                     )
 
     def _search(self, importer: str, rules: ImportRules, path: str) -> str:
-        """From the folders above the importer; else from the nearest other folder that has it."""
+        """Looks from the folders above the importer, and then from the nearest other that has the path."""
         first = path.partition("/")[0]
         if not rules.has_search_path or not path or first in rules.standard_modules:
             return ""
@@ -93,7 +93,7 @@ class Locator:
         return ranked[0][1] if ranked and not is_tie else ""
 
     def _from(self, root: str, rules: ImportRules, path: str, *, near: bool = False) -> str:
-        """`import json` does not mean whichever file is called that, so not every folder may start a path."""
+        """Looks from a folder, if it may start a path: `import json` does not mean just any json.py."""
         if rules.package_marker:
             starts_with_package = near or self._is_package(joined(root, path.partition("/")[0]), rules)
             may_start = starts_with_package and not self._is_package(root, rules)
@@ -117,12 +117,12 @@ class Locator:
 
 
 def is_front_page(path: str) -> bool:
-    """Whether importing its folder gives this file."""
+    """Tells whether importing its folder gives this file."""
     return _INDEX_FILE.search(path) is not None
 
 
 def folder_of_module(path: str) -> str:
-    """Where its submodules are: `a/b` for `a/b.rs`, `a/b/mod.rs` and `a/b/`."""
+    """Returns where a module's submodules are: `a/b` for `a/b.rs`, `a/b/mod.rs` and `a/b/`."""
     return os.path.dirname(path) if path.endswith("/") or is_front_page(path) else os.path.splitext(path)[0]
 
 
@@ -131,7 +131,7 @@ def folder_of(path: str) -> str:
 
 
 def package_of(path: str) -> str:
-    """The folder, `/` for the root. Java's tests share the package of the code that they test."""
+    """Returns a file's folder, less `src/test/java/` and the like: tests share their code's package."""
     return _SOURCE_SET.sub("", folder_of(path)) or "/"
 
 

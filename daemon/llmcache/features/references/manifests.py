@@ -1,4 +1,4 @@
-"""What a project's own settings say about where its imports lead.
+"""Reads what a project's own settings say about where its imports lead.
 
 Each kind of manifest comes down to *aliases*: the start of an import, and the paths that it may stand for.
 """
@@ -41,7 +41,7 @@ class Manifests:
         return True
 
     def aliases(self, path: str) -> Aliases:
-        """With those of the manifests that it extends, of which the last wins."""
+        """Returns a manifest's aliases, with those of the ones that it extends, of which the last wins."""
         aliases: Aliases = {}
         pending, seen = [path], set()
         while pending:
@@ -60,13 +60,13 @@ def is_manifest(path: str) -> bool:
 
 
 def joined(*parts: str) -> str:
-    """A workspace-relative path, `` for the root."""
+    """Joins parts into a workspace-relative path, which is empty for the root."""
     path = os.path.normpath("/".join(filter(None, parts)))
     return "" if path == "." else path
 
 
 def _parse(path: str, data: bytes) -> tuple[Aliases, list[str]]:
-    """Its aliases, and the manifests that it extends. A broken one says nothing."""
+    """Returns a manifest's aliases, and the manifests that it extends. A broken one has neither."""
     folder, name = os.path.split(path)
     try:
         # Their formats allow only Unicode, and `text.decode` would load 27 MB into an idle daemon.
@@ -106,7 +106,7 @@ def _composer(text: str) -> Aliases:
 
 
 def _json(text: str) -> Any:
-    """With the comments and trailing commas that TypeScript allows."""
+    """Parses JSON with the comments and trailing commas that TypeScript allows."""
     return json.loads(_NOT_JSON.sub(r"\1", text))
 
 

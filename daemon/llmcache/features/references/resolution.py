@@ -1,4 +1,4 @@
-"""What a name stands for, as far as scope, imports and declared types establish it. It never guesses."""
+"""Finds what a name stands for, as far as scope, imports and declared types say. It never guesses."""
 
 import re
 from abc import ABC, abstractmethod
@@ -23,7 +23,7 @@ _RETURNED = re.compile(
 
 
 class Resolver(ABC):
-    """For one query at a time: it remembers what it has found."""
+    """Resolves names for one query, and remembers what it has found."""
 
     def __init__(self, locator: Locator) -> None:
         self.locator = locator
@@ -39,7 +39,7 @@ class Resolver(ABC):
 
     @abstractmethod
     async def _defining(self, name: str, folder: str) -> list[str]:
-        """The files that may define a name: in that package, or anywhere."""
+        """Finds the files that may define a name, in a package or anywhere."""
 
     async def resolve(self, file: OutlinedFile, use: Use) -> Target:
         if use.role == "import":
@@ -56,7 +56,7 @@ class Resolver(ABC):
         return await self.called(found) if use.role == "call" else found
 
     async def lookup(self, file: OutlinedFile, name: str, line: int) -> Target:
-        """A bare name that is no local variable."""
+        """Resolves a bare name that is no local variable."""
         scopes = file.around(line)
         # Decorators, bases and default values belong to the scope outside.
         if scopes and line <= scopes[0].symbol.name_line < scopes[0].symbol.last:
@@ -75,7 +75,7 @@ class Resolver(ABC):
         return await self._shared(file, name, scopes)
 
     async def imported(self, file: OutlinedFile, item: Import) -> Target:
-        """What an import binds."""
+        """Finds what an import binds."""
         if not item.module:
             return await self.member(file.path, item.name, file)  # `export { a as b }`
         is_dotted = not item.name and item.module.startswith(f"{item.alias}.")
@@ -87,7 +87,7 @@ class Resolver(ABC):
         return member or (found if item.name == "default" else None)
 
     async def module(self, file: OutlinedFile, module: str, line: int) -> Target:
-        """Its last parts may name definitions: `a.b.Outer.Inner`."""
+        """Resolves a module's path, whose last parts may name definitions: `a.b.Outer.Inner`."""
         separator = file.rules.separator
         if module.startswith("super") and any(each.symbol.kind == "module" for each in file.around(line)):
             module = "self" + module.removeprefix("super")
@@ -121,7 +121,7 @@ class Resolver(ABC):
         return self._exports.get(key)
 
     async def lineage(self, start: Definition, depth: int = 0) -> list[Definition | None]:
-        """A type and its ancestors in the order of lookup, with None for one outside the workspace."""
+        """Lists a type and its ancestors in the order of lookup, with None for one that is unknown."""
         key = (start.file.path, start.number)
         if key not in self._lineages:
             line: list[Definition | None] = [start]
@@ -138,7 +138,7 @@ class Resolver(ABC):
         return self._lineages[key]
 
     async def type_of(self, inner: Definition) -> Definition | None:
-        """The type that a definition belongs to, which is what `self` means inside it."""
+        """Finds the type that a definition belongs to, which is what `self` means inside it."""
         scopes = inner.with_parents()
         for depth, member in enumerate(scopes, 1):
             parent = member.parent
@@ -189,12 +189,12 @@ class Resolver(ABC):
         return found
 
     async def called(self, target: Target) -> Target:
-        """Calling what `require` gave calls the module's one export."""
+        """Finds what a call runs. For a module from `require`, that is its one export."""
         file = await self._load(target) if isinstance(target, str) and not target.endswith("/") else None
         return (file and await self._top_level(file, "default")) or target
 
     async def _result_of(self, maker: Target) -> Definition | None:
-        """The type itself, or the one that a function is declared to return."""
+        """Returns a type itself, or the type that a function is declared to return."""
         if isinstance(maker, Definition) and maker.symbol.kind not in TYPES:
             returned = _RETURNED.search(maker.symbol.parameters)
             maker = await self._dotted(maker.file, returned[1], maker.symbol.name_line) if returned else None
@@ -252,7 +252,7 @@ class Resolver(ABC):
         return found or self.locator.submodule(module, user.rules, name) or None
 
     async def _shared(self, file: OutlinedFile, name: str, scopes: list[Definition]) -> Target:
-        """A name from another file that needs no import."""
+        """Finds a name from another file that needs no import."""
         if file.rules.reach == "folder":
             return await self.member(folder_of(file.path), name, file)
         opened = {"", *(item.module for item in file.outline.imports)}
@@ -294,7 +294,7 @@ class Resolver(ABC):
 
 
 def _by_owner(file: OutlinedFile, name: str) -> defaultdict[str, list[Definition]]:
-    """A generated client may define `read` in thousands of classes. The top level's owner is empty."""
+    """Groups a name's definitions by owner ("" at the top level): generated code may have thousands."""
     groups = defaultdict(list)
     for each in file.named(name):
         groups[each.owner].append(each)

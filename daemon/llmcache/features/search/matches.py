@@ -36,7 +36,7 @@ class Match(NamedTuple):
 def find_matches(
     file: SearchableFile, query: SearchQuery, needles: dict[str, float], text: str, outline: Outline
 ) -> list[Match]:
-    """Best first: the definitions of the very name, or else what holds the query as typed, or its stems."""
+    """Lists, best first, the definitions of the very name, or else what holds the query or its stems."""
     if exact := _defining(query.name, outline):
         return [Match(number, outline.symbols[number].name_line, 1) for number in exact]
     literal = _literal_lines(query.name or query.text, text, outline)
@@ -63,7 +63,7 @@ def find_matches(
 
 
 def lines_by_worth(file: SearchableFile, number: int, needles: dict[str, float]) -> list[int]:
-    """The lines of a definition that match, those with most of the query first."""
+    """Lists the lines of a definition that match, those with most of the query first."""
     scores: defaultdict[int, float] = defaultdict(float)
     for at, owner in enumerate(file.owners):
         if owner == number:
@@ -76,7 +76,7 @@ def lines_by_worth(file: SearchableFile, number: int, needles: dict[str, float])
 
 
 def excerpt(line: str, query: SearchQuery, width: int) -> str:
-    """A line on one line of a reply. Of a long one, the part where the query first shows."""
+    """Fits a line into a width. Of a long one, it keeps the part where the query first shows."""
     line = " ".join(line.split())
     if len(line) <= width:
         return line
@@ -99,7 +99,7 @@ def _defining(name: str, outline: Outline) -> list[int]:
 
 
 def _literal_lines(needle: str, text: str, outline: Outline) -> dict[int, int]:
-    """The first line of each definition that holds a text, and not as part of a longer word."""
+    """Finds the first line of each definition that holds a text, and not as part of a longer word."""
     if needle not in text:
         return {}
     whole = re.compile(rf"(?<!\w){re.escape(needle)}(?!\w)", re.ASCII)
@@ -115,7 +115,7 @@ def _literal_lines(needle: str, text: str, outline: Outline) -> dict[int, int]:
 def _evidence(
     file: SearchableFile, query: SearchQuery, needles: dict[str, float], outline: Outline
 ) -> defaultdict[int, dict[str, float]]:
-    """For each definition, the reasons for which it matches, and what each is worth."""
+    """Collects the reasons for which each definition matches, and what each is worth."""
     evidence: defaultdict[int, dict[str, float]] = defaultdict(dict)
     for needle, weight in needles.items():
         for number, strength in strengths(file, needle).items():

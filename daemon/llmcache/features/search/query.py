@@ -35,7 +35,7 @@ _JOINED_WORDS = re.compile(r"\b(\w+)(?:[./\\#]|::|->)(?=(\w+))")
 
 @dataclass(frozen=True)
 class SearchQuery:
-    """The numbers say how much the query stresses each term."""
+    """A parsed query. The numbers are the weights of its terms."""
 
     text: str
     shortened: bool
@@ -51,7 +51,7 @@ class SearchQuery:
     """The kinds of file that it asks for."""
 
     def runs(self, length: int, stems: Container[str]) -> list[str]:
-        """Each stretch of its stream that is made of so many different ones of these stems."""
+        """Finds each stretch of the stream that is made of `length` different ones of these stems."""
         runs = dict.fromkeys(self.stream[at : at + length] for at in range(len(self.stream)))
         return [run for run in runs if len({stem for stem in run if stem in stems}) == length]
 
@@ -84,7 +84,7 @@ def parse_query(text: str) -> SearchQuery:
 
 
 def is_compound(word: str) -> bool:
-    """Whether a word can only be code: `get_user` and `getUser`, but not `user`."""
+    """Tells whether a word can only be code: `get_user` and `getUser`, but not `user`."""
     return word.isascii() and ("_" in word or len(stem_keys(word)) > 1)
 
 
@@ -97,7 +97,7 @@ def _joined_words(text: str) -> list[str]:
 
 
 def _weights(terms_in: Callable[[str], list[T]], text: str, prose: str, title: str) -> dict[T, float]:
-    """Repeats count for less and less. The first line counts double, and pasted code a third."""
+    """Weighs terms. Repeats count less and less, the first line double, and pasted code a third."""
     place = dict.fromkeys(terms_in(prose), 1) | dict.fromkeys(terms_in(title), 2)
     weights = {term: 2 * n / (n + 1) * place.get(term, 1 / 3) for term, n in Counter(terms_in(text)).items()}
     return {term: weights[term] for term in nlargest(MAX_TERMS, weights, key=weights.__getitem__)}

@@ -71,7 +71,7 @@ def rank(
 
 
 def _named_outside_source(index: SearchIndex, query: SearchQuery) -> Iterator[SearchableFile]:
-    """To name something that only a test or a library defines is to ask for it."""
+    """Yields the tests and libraries that alone define a name in the query, which thus asks for them."""
     for word in filter(is_compound, query.title_words & query.words.keys()):
         files = index.postings(name_key(word))
         if all(file.role != "source" for file in files):

@@ -1,4 +1,4 @@
-"""What a query's terms are worth to each file, and to each definition in a file. Both are BM25."""
+"""Scores each file, and each definition in a file, for a query. Both scores are BM25."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -26,7 +26,7 @@ MAX_PHRASE_FILES = 200
 
 
 class Scores:
-    """The first stage, which needs only the postings."""
+    """The score of each file in the first stage, which needs only the postings."""
 
     def __init__(self, index: SearchIndex, query: SearchQuery) -> None:
         self.files: defaultdict[SearchableFile, float] = defaultdict(float)
@@ -69,7 +69,7 @@ class Scores:
                 self._add_counts(postings, worth)
 
     def _named(self, name: str) -> list[Collection[SearchableFile]]:
-        """The files that define a name, and those that go by it."""
+        """Returns the files that define a name, and those that are named for it."""
         return [self._index.postings(terms.name_key(name, field)) for field in (terms.DEFINED, terms.MODULE)]
 
     def _add_phrase(self, phrase: str) -> None:
@@ -94,7 +94,7 @@ class Scores:
 
 
 def strengths(file: SearchableFile, needle: str) -> dict[int, float]:
-    """How strongly each definition holds a stem or a pair, from 0 to 1. -1 is the rest of the file."""
+    """Rates from 0 to 1 how strongly each definition holds a stem or a pair. -1 is the rest of the file."""
     stream, starts, owners, lengths = file.stream, file.starts, file.owners, file.lengths
     counts: dict[int, int] = {}
     at = stream.find(needle)
@@ -111,7 +111,7 @@ def strengths(file: SearchableFile, needle: str) -> dict[int, float]:
 
 
 def lines_holding(text: str, needle: str) -> Iterator[int]:
-    """Counted from 0."""
+    """Yields the lines that hold a needle, counted from 0."""
     line = counted = 0
     while (at := text.find(needle, counted)) >= 0:
         line += text.count("\n", counted, at)
