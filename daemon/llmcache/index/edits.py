@@ -123,9 +123,6 @@ def _distant_ranges(old: Parsed, edit: Edit, needed: list[int]) -> list[tuple[in
     for number, symbol in enumerate(symbols):
         members[symbol.parent].append(number)
 
-    def indent(symbol: Symbol) -> int:
-        return indentation(lines[symbol.first - 1])
-
     ranges, owners = [], [-1]
     for owner in owners:
         siblings = [symbols[number] for number in members[owner]]
@@ -136,7 +133,8 @@ def _distant_ranges(old: Parsed, edit: Edit, needed: list[int]) -> list[tuple[in
                 is_distant = below.last < edit.first or edit.last < above.first
                 is_distant &= bisect_left(needed, symbol.first) == bisect_left(needed, symbol.last + 1)
                 # One that is indented further is inside some statement, which would be left with no body.
-                if is_apart and is_distant and indent(symbol) == (indent(siblings[0]) if owner >= 0 else 0):
+                margin = indentation(lines[siblings[0].first - 1]) if owner >= 0 else 0
+                if is_apart and is_distant and indentation(lines[symbol.first - 1]) == margin:
                     ranges.append((symbol.first, symbol.last))
                     continue
             # A function's variables reach into all that it holds, so it stays whole.

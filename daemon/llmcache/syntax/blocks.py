@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from llmcache.syntax.captures import Span
 from llmcache.syntax.grammars import BLANKS
+from llmcache.syntax.languages import Language
 from llmcache.syntax.patterns import KEYWORDS
 
 STRINGS = (
@@ -53,9 +54,9 @@ class Block:
 class Layout:
     """The indentation and brackets of one source."""
 
-    def __init__(self, source: bytes, comments: tuple[str, ...]) -> None:
+    def __init__(self, source: bytes, language: Language) -> None:
         self.source = source
-        self.comments = comments
+        self.language = language
 
     @cached_property
     def code(self) -> bytes:
@@ -64,10 +65,7 @@ class Layout:
         def hide(found: re.Match[bytes]) -> bytes:
             return bytes(len(found[0])) if found[0][0] in b"\"'`<" else found[0].translate(BLANKS)
 
-        comments = (
-            rb"/\*(?:[^*]++|\*(?!/))*+\*/" if start == "/*" else start.encode() + b".*"
-            for start in self.comments
-        )
+        comments = map(str.encode, self.language.comment_patterns)
         return re.sub(b"|".join([STRINGS, HEREDOC, *comments, UNPLACED]), hide, self.source)
 
     def blocks(self, start: int, end: int) -> list[Block]:
@@ -160,11 +158,8 @@ class Layout:
         return self.code.count(b"{", block.code_start, end) <= self.code.count(b"}", block.code_start, end)
 
     def is_balanced(self, start: int, end: int) -> bool:
-        pairs = CLOSER_OF.items()
-        return all(
-            self.code.count(opener, start, end) == self.code.count(closer, start, end)
-            for opener, closer in pairs
-        )
+        code = self.code[start:end]
+        return all(code.count(opener) == code.count(closer) for opener, closer in CLOSER_OF.items())
 
     def is_whole(self, start: int, end: int) -> bool:
         """Tells whether a body ends with its own brace, and holds no code as far out as that."""

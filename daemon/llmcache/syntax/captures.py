@@ -21,6 +21,7 @@ Captures = Mapping[str, Sequence[Node | Span]]
 Settings = Mapping[str, str | None]
 Match = tuple[Settings, Captures]
 
+SCOPES = ("scope.module", "scope.class", "scope", "scope.block")
 # A name lies near the start of the node that declares it.
 NARROWED_BYTES = 2000
 LETTERS = r"0-9A-Za-z_\x80-\xff"
@@ -31,7 +32,6 @@ class Text:
 
     def __init__(self, text: str) -> None:
         self.source = text.encode(errors="replace")
-        self.ascii = self.source.isascii()
         self.lines = self.source.decode().split("\n")
         self.starts = list(accumulate((len(line) + 1 for line in self.source.split(b"\n")), initial=0))
         self.line_count = len(self.lines) - (not self.lines[-1])
@@ -47,12 +47,14 @@ class Text:
     def row(self, byte: int) -> int:
         return bisect_right(self.starts, byte) - 1
 
+    def line_range(self, span: Span) -> tuple[int, int]:
+        first, last = self.row(span.start_byte) + 1, self.row(max(span.start_byte, span.end_byte - 1)) + 1
+        return min(first, self.line_count), min(last, self.line_count)
+
     def position(self, byte: int) -> tuple[int, int]:
         """Returns a byte's line, from 1, and its column in code points."""
         line = bisect_right(self.starts, byte)
         start = self.starts[line - 1]
-        if self.ascii:
-            return line, byte - start
         start, column = self.last_counted if start <= self.last_counted[0] <= byte else (start, 0)
         self.last_counted = (byte, column + len(self.between(start, byte)))
         return line, self.last_counted[1]

@@ -117,5 +117,4 @@ def file_doc(lines: list[str], end: int, language: Language) -> str:
 
 
 def without_comments(code: str, language: Language) -> str:
-    starts = (r"/\*(?s:.*?)\*/" if start == "/*" else f"{start}.*" for start in language.comments)
-    return re.sub("|".join([r"""("[^"\n]*"|'[^'\n]*')""", *starts]), r"\1", code)
+    return re.sub("|".join([r"""("[^"\n]*"|'[^'\n]*')""", *language.comment_patterns]), r"\1", code)

@@ -70,7 +70,7 @@ class Language(NamedTuple):
     """Matches a private definition's text up to the end of its name."""
     blanked: tuple[str, ...] = ()
     """Match what misleads or slows the grammar. All but a group `kept` is blanked before parsing."""
-    ignores_body_errors: bool = False
+    lenient_bodies: bool = False
     """Errors in function bodies do not count: valid ones often fail, and they hold no definitions."""
     indented: tuple[str, ...] = ()
     """Where indentation is syntax: the nodes that lead from the top of a file to a class's statements."""
@@ -82,6 +82,10 @@ class Language(NamedTuple):
     @property
     def scanned(self) -> bool:
         return self.queries.endswith(".toml")
+
+    @property
+    def comment_patterns(self) -> list[str]:
+        return [r"/\*(?:[^*]++|\*(?!/))*+\*/" if start == "/*" else f"{start}.*" for start in self.comments]
 
 
 HASH = ("#",)
@@ -127,7 +131,7 @@ CPP = Language(
     queries="c.scm cpp.scm",
     separator="::",
     blanked=C_MACROS,
-    ignores_body_errors=True,
+    lenient_bodies=True,
     imports=ImportRules(implicit_self=True, headers=(".h", ".hpp", ".hh", ".hxx")),
 )
 
@@ -237,7 +241,7 @@ ROWS = (
         comments=HASH,
         docs=HASH,
         private=r"(?<!\S)_\S*$",
-        ignores_body_errors=True,
+        lenient_bodies=True,
         commands=True,
     ),
     Language("sql", ".sql .ddl .psql .pgsql", queries="sql.toml", comments=("--", "/*"), docs=("--", "/*")),
@@ -266,7 +270,7 @@ BY_FILE = {key: row.name for row in ROWS for key in row.files.split()}
 
 
 def language_for(filename: str) -> str | None:
-    name = filename[filename.rfind("/") + 1 :].lower()
+    name = filename.rpartition("/")[2].lower()
     dot = name.rfind(".")
     return BY_FILE.get(name[dot:] if dot >= 0 else name)
 

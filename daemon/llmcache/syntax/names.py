@@ -17,8 +17,6 @@ NOT_BASES = re.compile(
 def split_name(written: str) -> list[str]:
     """Splits `Class.method`, `Type::method`, `(*T).Method` or `Module::Class#method` into its parts."""
     written = written.strip()
-    if written.isidentifier():
-        return [written]
     operator = OPERATOR.search(written)
     owners = RECEIVER.sub(r"\1.", written[: operator.start()] if operator else written)
     parts = [part.strip() for part in SEPARATOR.split(without_brackets(owners))]

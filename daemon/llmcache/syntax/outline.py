@@ -41,7 +41,7 @@ def outline(text: str, language: str) -> Outline:
     row, content = LANGUAGES[language], Text(text)
     found, failures = read(content, language)
     result = OutlineBuilder(content, row).outline(found)
-    result.unparsed = as_lines(failures, content)
+    result.unparsed = united([content.line_range(span) for span in failures])
     result.generated = says_generated(text) or (not row.prose and is_minified(text, result.lines))
     return result
 
@@ -81,9 +81,8 @@ class OutlineBuilder:
         self.attributes.sort(key=lambda node: -node.start_byte)
         for position in sorted(definitions):
             self.place(position, *definitions[position])
-        return Outline(
-            self.text.line_count, self.file_doc(docs), self.symbols, imports_in(imports, self.text)
-        )
+        text = self.text
+        return Outline(text.line_count, self.file_doc(docs), self.symbols, imports_in(imports, text))
 
     def file_doc(self, strings: list[Node | Span]) -> str:
         for node in strings:
@@ -236,10 +235,3 @@ def signature_bytes(captures: Captures) -> tuple[int, int]:
     if not body and node.child_count and (last := node.child(node.child_count - 1)).type.endswith("body"):
         body = last
     return start, body.start_byte if body else node.end_byte
-
-
-def as_lines(failures: list[Span], text: Text) -> list[tuple[int, int]]:
-    def line(byte: int) -> int:
-        return min(text.row(byte) + 1, text.line_count)
-
-    return united([(line(start), line(max(start, end - 1))) for start, end in failures])

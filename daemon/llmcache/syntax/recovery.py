@@ -18,7 +18,7 @@ from llmcache.errors import Unparsable
 from llmcache.model import FUNCTIONS
 from llmcache.syntax import grammars, scanner
 from llmcache.syntax.blocks import Block, Layout
-from llmcache.syntax.captures import Match, Span, Text
+from llmcache.syntax.captures import SCOPES, Match, Span, Text
 from llmcache.syntax.languages import LANGUAGES
 from llmcache.syntax.patterns import KEYWORDS
 
@@ -28,9 +28,7 @@ EFFORT = 6
 PARSE_OVERHEAD, LEAST_BUDGET = 100, 100_000
 DEEPEST_BLOCK = 30
 # The captures that span a body, and where a corrected span goes: a signature still needs the node.
-EXTENTS = {"definition": "extent"} | {
-    one: one for one in ("scope", "scope.block", "scope.class", "scope.module")
-}
+EXTENTS = {"definition": "extent"} | {one: one for one in SCOPES}
 KEYWORD = re.compile(rb"\b(?:%b) " % KEYWORDS.encode())
 # A header up to its name: `func (b *Basket) Add` of `func (b *Basket) Add(product,`.
 STEM = re.compile(
@@ -84,18 +82,18 @@ def read(text: Text, language: str, *, with_uses: bool = False) -> tuple[list[Ma
     if root.has_error:
         # A blanked macro would read as indentation, so the layout goes without directives only.
         directives = [span for span in blanked if text.source.startswith(b"#", span.start_byte)]
-        layout = Layout(without(text.source, directives), row.comments)
+        layout = Layout(with_blanks(text.source, directives), row)
         found, failures = Recovery(root, source, layout, language, with_uses).recover()
     else:
-        layout = Layout(text.source, row.comments)
+        layout = Layout(text.source, row)
         found = grammars.matches(root, language, with_uses=with_uses)
         failures = misindented(root, source, language)
     # One line at the wrong indentation ends every block around it, so the text is also tried without it.
     strays = suspect_lines(layout, found, failures) if failures else []
-    if strays and (valid := valid_tree(without(source, strays), language)):
+    if strays and (valid := valid_tree(with_blanks(source, strays), language)):
         found, failures = grammars.matches(valid, language, with_uses=with_uses), strays
         found += (({}, {"code": [span]}) for span in strays)
-    if with_uses and row.ignores_body_errors:
+    if with_uses and row.lenient_bodies:
         found += (({}, {"code": [span]}) for span in blanked if span.start_byte < span.end_byte)
     return found, failures
 
@@ -140,8 +138,7 @@ def suspect_lines(layout: Layout, found: list[Match], failures: list[Span]) -> l
     ]
 
 
-def without(source: bytes, spans: list[Span]) -> bytes:
-    """Puts spaces in place of each span."""
+def with_blanks(source: bytes, spans: list[Span]) -> bytes:
     result = bytearray(source)
     for start, end in spans:
         result[start:end] = source[start:end].translate(grammars.BLANKS)
@@ -177,9 +174,7 @@ class Recovery:
         return self.found, self.failures
 
     def with_errors(self, root: Node) -> Parse:
-        return Parse(
-            root, errors_in(root, self.layout if self.language.ignores_body_errors else None), self.query
-        )
+        return Parse(root, errors_in(root, self.layout if self.language.lenient_bodies else None), self.query)
 
     def read_blocks(self, blocks: list[Block], context: Context, parse: Parse) -> None:
         """Keeps what a tree says about its valid blocks, and parses the others again."""
@@ -257,9 +252,7 @@ class Recovery:
         """Yields each body, what may stand above and below it, and whether the text has just that."""
         bodies = self.layout.bodies(block)
         # Some grammars want a statement in every body.
-        for (start, end), filler in product(
-            bodies, (b"", b"x\n") if self.language.ignores_body_errors else (b"",)
-        ):
+        for (start, end), filler in product(bodies, (b"", b"x\n") if self.language.lenient_bodies else [b""]):
             yield (start, end), self.source[block.start : start], filler + self.source[end : block.end], True
         body = bodies[0] if bodies else (block.end, block.end)
         head = self.source[block.start : body[0]]

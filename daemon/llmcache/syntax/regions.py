@@ -138,10 +138,8 @@ def _kind_of(node_type: str) -> Kind:
 
 def _possibly_quoted(text: str, found: list[Region]) -> Iterator[Region]:
     """Yields the rest of each line, from its first quote, where the tree and the quotes disagree."""
-    code = "".join(
-        text[start:end] if kind != "prose" else re.sub(".", " ", text[start:end])
-        for kind, start, end in found
-    )
+    spaces = re.sub(".", " ", text)
+    code = "".join((spaces if kind == "prose" else text)[start:end] for kind, start, end in found)
     inside = bytearray().join(
         bytes([kind in ("literal", "import")]) * (end - start) for kind, start, end in found
     )

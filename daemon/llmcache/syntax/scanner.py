@@ -12,6 +12,8 @@ from typing import NamedTuple
 from llmcache.syntax.captures import Match, Settings, Span, compiled
 from llmcache.syntax.languages import query_texts
 
+Rule = tuple[Settings, list[tuple[str, int]]]
+"""Its settings, and the number of the group for each capture."""
 COMMENT: Settings = {"comment": ""}
 
 
@@ -81,16 +83,14 @@ def tokens(source: bytes, language: str, section: str) -> Iterator[tuple[Setting
 
 
 @cache
-def rules_for(
-    language: str, section: str
-) -> tuple[re.Pattern[bytes], dict[int, tuple[Settings, list[tuple[str, int]]]]]:
+def rules_for(language: str, section: str) -> tuple[re.Pattern[bytes], dict[int, Rule]]:
     """Joins a section's rules into one expression, and keys each by the empty group that ends it."""
     table = tomllib.loads(query_texts(language)[0])
     rules = [
         (table[name], COMMENT if name == "comment" else {}) for name in ("comment", "string") if name in table
     ]
     rules += [(rule["match"], rule) for rule in table.get(section, [])]
-    by_group: dict[int, tuple[Settings, list[tuple[str, int]]]] = {}
+    by_group: dict[int, Rule] = {}
     alternatives, count = [], 0
     for index, (expression, settings) in enumerate(rules):
         alone = compiled(f"(?mx){expression}")

@@ -21,14 +21,13 @@ def conflicts_in_code(text: str, language: str) -> list[Conflict]:
     conflicts = find_conflicts(text)
     quoted = set(conflicts)
     for side in sides_of(text, conflicts) if conflicts else ():
-        if quoted:
-            content = Text(side.text)
-            is_quoted = quotation_test(content, language)
-            for conflict in list(quoted):
-                start, end = (content.starts[side.row(line)] for line in (conflict.first, conflict.last))
-                # With the line break above it, since a side may be empty.
-                if not start or not is_quoted(start - 1, end):
-                    quoted.remove(conflict)
+        content = Text(side.text)
+        is_quoted = quotation_test(content, language)
+        for conflict in conflicts:
+            start, end = (content.starts[side.row(line)] for line in (conflict.first, conflict.last))
+            # With the line break above it, since a side may be empty.
+            if not start or not is_quoted(start - 1, end):
+                quoted.discard(conflict)
     return [conflict for conflict in conflicts if conflict not in quoted]
 
 

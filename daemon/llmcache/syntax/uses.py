@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from tree_sitter import Node
 
 from llmcache.model import Role, Use
-from llmcache.syntax.captures import Match, Span, Text, compiled, narrowed
+from llmcache.syntax.captures import SCOPES, Match, Span, Text, compiled, narrowed
 from llmcache.syntax.conflicts import sides_of
 from llmcache.syntax.names import DOTTED, without_brackets
 from llmcache.syntax.recovery import read
@@ -18,7 +18,7 @@ from llmcache.syntax.sides import conflicts_in_code
 # Where two captures name one node, the later here decides.
 ROLES: dict[str, Role] = {"call": "call", "write": "write", "bind": "write", "key": "keyword", "read": "read"}
 # Of two with the same extent, such as a class body and its only method, the earlier here is the outer.
-SCOPES = ("outside", "scope.module", "scope.class", "scope", "scope.block", "importing")
+REGIONS = ("outside", *SCOPES, "importing")
 COMPANIONS = ("receiver", "type", "constructor", "source", "declaration")
 SELF = ("self", "this", "$this")
 
@@ -74,14 +74,15 @@ class Scope:
         while scope:
             variable = scope.variables.get(name)
             # What a class body binds is not visible inside its methods.
-            if (
-                variable
-                and variable.visible_from <= position
-                and (scope is self or scope.kind != "scope.class")
-            ):
+            is_hidden = scope is not self and scope.kind == "scope.class"
+            if variable and variable.visible_from <= position and not is_hidden:
                 return variable
             scope = scope.parent
         return None
+
+
+# Its first byte, its text, its scope, and whether it is part of an import.
+PlacedName = tuple[int, str, Scope, bool]
 
 
 def uses(text: str, language: str) -> list[Use]:
@@ -118,8 +119,8 @@ class UseFinder:
                 continue
             for capture, nodes in captures.items():
                 node = nodes[0] if len(nodes) == 1 else Span(nodes[0].start_byte, nodes[-1].end_byte)
-                if capture in SCOPES:
-                    self.regions.append((node.start_byte, -node.end_byte, SCOPES.index(capture)))
+                if capture in REGIONS:
+                    self.regions.append((node.start_byte, -node.end_byte, REGIONS.index(capture)))
                 elif capture in COMPANIONS:
                     subject = captures.get("member") or captures.get("bind") or captures["write"]
                     self.captured[capture][subject[0].start_byte] = node
@@ -134,12 +135,11 @@ class UseFinder:
         placed = list(self.with_scopes(captured["use"] | fields | members | captured["key"] | binds))
         self.bind(placed)
         self.note_types(placed)
-        defined, position = captured["name"], self.text.position
         found = []
         for start, name, scope, importing in placed:
-            if start in defined:
+            if start in captured["name"]:
                 continue
-            line, column = position(start)
+            line, column = self.text.position(start)
             use = Use(name, line, column, "import" if importing else roles.get(start, "read"))
             if start in members:
                 use.receiver = self.receiver(captured["receiver"].get(start))
@@ -175,8 +175,7 @@ class UseFinder:
                 if words and source.startswith(b"(", dotted.end()):
                     captured["call"][words[-1].start()] = Span(*words[-1].span())
 
-    def with_scopes(self, nodes: dict[int, Node | Span]) -> Iterator[tuple[int, str, Scope, bool]]:
-        """Yields each name in order, with its scope and whether it is part of an import."""
+    def with_scopes(self, nodes: dict[int, Node | Span]) -> Iterator[PlacedName]:
         regions = sorted(self.regions, reverse=True)
         stack = [(sys.maxsize, Scope(None, "scope.module"), False)]
         end = 0
@@ -185,7 +184,7 @@ class UseFinder:
                 opens, negated_end, index = regions.pop()
                 while stack[-1][0] <= opens:
                     stack.pop()
-                scope, kind = stack[-1][1], SCOPES[index]
+                scope, kind = stack[-1][1], REGIONS[index]
                 if kind == "outside":
                     scope = scope.parent or scope
                 elif kind != "importing":
@@ -199,7 +198,7 @@ class UseFinder:
                 end = nodes[start].end_byte
                 yield start, name, stack[-1][1], stack[-1][2]
 
-    def bind(self, placed: list[tuple[int, str, Scope, bool]]) -> None:
+    def bind(self, placed: list[PlacedName]) -> None:
         captured = self.captured
         binds, globals_, outermost = captured["bind"], captured["global"], captured["outermost"]
         for start, name, scope, importing in placed:
@@ -213,7 +212,7 @@ class UseFinder:
                 variable = scope.variables.setdefault(name, fresh)
                 variable.local &= not (importing or start in globals_ or start in captured["name"])
 
-    def note_types(self, placed: list[tuple[int, str, Scope, bool]]) -> None:
+    def note_types(self, placed: list[PlacedName]) -> None:
         captured = self.captured
         written = captured["bind"].keys() | captured["write"].keys() | captured["global"].keys()
         for start, name, scope, _ in placed:

@@ -1,6 +1,5 @@
 """Records which files import which. A package that is imported whole is a node too, by its folder."""
 
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,7 +8,6 @@ from llmcache.features.references.definitions import Definition, OutlinedFile
 from llmcache.features.references.imports import folder_of, is_front_page
 from llmcache.features.references.resolution import Resolver
 from llmcache.syntax.languages import import_rules
-from llmcache.workspace.roots import folders_above
 
 
 class ImportGraph:
@@ -28,11 +26,10 @@ class ImportGraph:
         for path in paths:
             folder, _, name = path.rpartition("/")
             self.homes[name.partition(".")[0]].append(sys.intern(folder))
-            if f"{folder}/" not in self.folders:
-                for above in folders_above(f"{folder}/")[1:]:
-                    if f"{above}/" not in self.folders:
-                        self.folders.add(f"{above}/")
-                        self.homes[os.path.basename(above)].append(os.path.dirname(above))
+            while f"{folder}/" not in self.folders:
+                self.folders.add(f"{folder}/")
+                folder, _, name = folder.rpartition("/")
+                self.homes[name].append(folder)
 
     async def link(self, file: OutlinedFile, resolver: Resolver) -> None:
         """Links a file to the modules that it imports, and to the files that define what it takes."""

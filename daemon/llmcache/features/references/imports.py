@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import product
 
 from llmcache.features.references.manifests import LOCAL, Manifests, joined
 from llmcache.syntax.languages import LANGUAGES, ImportRules, import_rules
@@ -45,16 +46,11 @@ class Locator:
         if first in (".", ".."):
             return self._probe(joined(folder, path), rules)
         if rules.crate_roots and first in ("self", "super"):
-            return self._probe(
-                joined(folder_of_module(importer), re.sub(r"\bsuper\b", "..", path.removeprefix("self"))),
-                rules,
-            )
+            relative = re.sub(r"\bsuper\b", "..", path.removeprefix("self"))
+            return self._probe(joined(folder_of_module(importer), relative), rules)
         if rules.crate_roots and first == "crate":
-            roots = [
-                above
-                for above in folders_above(importer)
-                if any(self._exists(joined(above, name)) for name in rules.crate_roots)
-            ]
+            places = product(folders_above(importer), rules.crate_roots)
+            roots = [above for above, name in places if self._exists(joined(above, name))]
             return self._probe(joined(roots[-1], rest), rules) if roots else ""
         found = (self._probe(target, rules) for target in self._aliased(importer, rules, path))
         return next(filter(None, found), "") or self._search(importer, rules, path)
@@ -65,9 +61,8 @@ class Locator:
             tables = [self._manifests.aliases(manifest) for manifest in near if self._exists(manifest)]
             for aliases in tables[:1] if name in LOCAL else [*tables, self._manifests.packages.get(name, {})]:
                 for prefix in [path, *reversed(folders_above(path))]:
-                    yield from (
-                        joined(target, path[len(prefix) :].lstrip("/")) for target in aliases.get(prefix, ())
-                    )
+                    for target in aliases.get(prefix, ()):
+                        yield joined(target, path[len(prefix) :].lstrip("/"))
 
     def _search(self, importer: str, rules: ImportRules, path: str) -> str:
         """Looks from the folders above the importer, and then from the nearest other that has the path."""
@@ -78,9 +73,8 @@ class Locator:
             if self._is_package(above, rules):
                 continue
             for root in (above, *(joined(above, name) for name in SOURCE_FOLDERS)):
-                if (not root or self._exists(f"{root}/")) and (
-                    found := self._from(root, rules, path, near=True)
-                ):
+                is_folder = not root or self._exists(f"{root}/")
+                if is_folder and (found := self._from(root, rules, path, near=True)):
                     return found
         if (rules, path) not in self._distant:
             roots = set(self._homes.get(first.partition(".")[0], ()))

@@ -35,14 +35,14 @@ def rank(
 ) -> Ranking:
     """Picks the best files, among all or among those whose paths are wanted."""
     found = Scores(index, query)
-    scores: dict[SearchableFile, float] = found.files
-    if is_wanted:
-        scores = {file: score for file, score in scores.items() if is_wanted(file.path)}
     role_weights = ROLE_WEIGHTS | dict.fromkeys(query.roles, 1)
     asked_for = set(_named_outside_source(index, query))
 
     def weight(file: SearchableFile) -> float:
         return 1 if file in asked_for else role_weights[file.role]
+
+    wanted = (file for file in found.files if not is_wanted or is_wanted(file.path))
+    scores = {file: found.files[file] * weight(file) for file in wanted}
 
     def named_exactly(field: int) -> dict[SearchableFile, int]:
         postings = index.postings(name_key(query.name, field)) if query.name else {}
@@ -62,7 +62,6 @@ def rank(
         fit = exact.get(file, 0)
         return weight(file) if fit else 0, fit, scores[file], file.path
 
-    scores = {file: score * weight(file) for file, score in scores.items()}
     leaders = nlargest(limit + SPARE_CANDIDATES, scores, key=sort_key)
     for file in leaders:
         scores[file] += weight(file) * _best_passages(file, found.needles)

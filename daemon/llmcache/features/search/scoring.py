@@ -34,12 +34,12 @@ class Scores:
         """What each stem, and each pair of neighbours, is worth in a stream."""
         self._index = index
         self._holders: dict[str, KeysView[SearchableFile]] = {}
-        for key, query_weight in query.stems.items():
-            self._add_stem(key, query_weight)
-        for word, query_weight in query.words.items():
-            self._add_word(word, query_weight, in_text=is_compound(word) or not query.stems)
-        for name, query_weight in query.qualified.items():
-            self._share(self._named(name), query_weight * self._rarity(1) * QUALIFIED_WEIGHT)
+        for key, weight in query.stems.items():
+            self._add_stem(key, weight)
+        for word, weight in query.words.items():
+            self._add_word(word, weight, in_text=is_compound(word) or not query.stems)
+        for name, weight in query.qualified.items():
+            self._share(self._named(name), weight * self._rarity(1) * QUALIFIED_WEIGHT)
         self.needles = dict(nlargest(MAX_NEEDLES, self.needles.items(), key=lambda item: item[1]))
         # What a longer text quotes is mostly its author's code, and frames far from the fault.
         if "\n" not in query.text:
@@ -48,22 +48,22 @@ class Scores:
         for pair in query.runs(2, self.needles):
             self.needles[pair] = min(self.needles[stem] for stem in pair)
 
-    def _add_stem(self, key: int, query_weight: float) -> None:
+    def _add_stem(self, key: int, weight: float) -> None:
         fields = {field: self._index.postings(key ^ field) for field in (*FIELD_WEIGHTS, terms.PATH)}
         if holders := max(map(len, fields.values())):
             stem = terms.stem_character(key)
-            self.needles[stem] = worth = query_weight * self._rarity(holders)
+            self.needles[stem] = worth = weight * self._rarity(holders)
             self._holders[stem] = fields[terms.BODY].keys()
-            for field, weight in FIELD_WEIGHTS.items():
-                self._add_counts(fields[field], worth * weight)
+            for field, factor in FIELD_WEIGHTS.items():
+                self._add_counts(fields[field], worth * factor)
             for file in fields[terms.PATH]:
                 self.files[file] += worth * PATH_WEIGHT
 
-    def _add_word(self, word: str, query_weight: float, *, in_text: bool) -> None:
+    def _add_word(self, word: str, weight: float, *, in_text: bool) -> None:
         named = self._named(word)
         if in_text or any(named):
             postings = self._index.postings(terms.word_key(word))
-            worth = query_weight * self._rarity(len(postings))
+            worth = weight * self._rarity(len(postings))
             self._share(named, worth * DEFINED_WEIGHT)
             if in_text:
                 self._add_counts(postings, worth)

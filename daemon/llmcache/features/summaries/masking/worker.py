@@ -110,16 +110,12 @@ def _judged(region: Region, text: str) -> Region:
 
 def _only(kinds: tuple[str, ...], found: list[Region], text: str) -> str:
     """Returns the text with spaces in place of the regions of other kinds."""
-    pieces, position = [], 0
+    pieces, position, spaces = [], 0, re.sub(".", " ", text)
     for kind, start, end in found:
         if kind in kinds:
-            pieces += [_blank(text[position:start]), text[start:end]]
+            pieces += [spaces[position:start], text[start:end]]
             position = end
-    return "".join([*pieces, _blank(text[position:])])
-
-
-def _blank(text: str) -> str:
-    return "\n".join(" " * len(line) for line in text.split("\n"))
+    return "".join([*pieces, spaces[position:]])
 
 
 if __name__ == "__main__":
