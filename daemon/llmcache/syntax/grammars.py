@@ -62,7 +62,7 @@ def matches(root: Node, language: str, *, with_uses: bool = False) -> list[Match
 def prepared(text: Text, language: str) -> tuple[bytes, list[Span]]:
     """Blanks what the grammar cannot take. Returns the source and the blanked spans."""
     source = text.source
-    if len(source) > LONGEST_LINE and max(map(len, text.lines)) > LONGEST_LINE:
+    if max(map(len, text.lines)) > LONGEST_LINE:
         raise Unparsable(f"it has a line of more than {LONGEST_LINE:,} characters")
     if b" " * 200 in source or b"\t" * 25 in source or source.count(b" \t") > MOST_INDENTS:
         indents = {line[: len(line) - len(line.lstrip())] for line in text.lines if line.strip()}

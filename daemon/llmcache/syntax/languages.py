@@ -300,7 +300,7 @@ def query_texts(language: str) -> list[str]:
 @cache
 def recipe(language: str) -> bytes:
     """Returns a digest of everything but the text that an outline depends on."""
-    from importlib.metadata import version  # It takes 30 ms to import.
+    from importlib.metadata import version  # Slow to import.
 
     wheels = () if LANGUAGES[language].scanned else ("tree_sitter", grammar_of(language)[0])
     code = (path.read_text("utf-8") for path in (FOLDER.parent / "model.py", *sorted(FOLDER.glob("*.py"))))

@@ -154,7 +154,9 @@ class OutlineBuilder:
             symbol.qualified = parent.qualified + separator + symbol.qualified
             if symbol.kind == "function" and parent.kind in OWNERS:
                 symbol.kind = "method"
-        keyword = self.text.of(captures["keyword"]) if "keyword" in captures else settings.get("keyword")
+        keyword = settings.get("keyword", symbol.kind if symbol.kind in (*TYPES, "module") else "")
+        if "keyword" in captures:
+            keyword = self.text.of(captures["keyword"])
         if keyword:
             symbol.label = " ".join([*keyword.split(), symbol.label])
 

@@ -39,11 +39,10 @@ def plain_definitions(text: str, name: str) -> list[tuple[int, int]]:
         rf"(?:[-+] ?\([^()]*\) ?)?{word}(?:[^=]*=(?!=)|\s*(?::|<-|\{{))",
     )
     lines = text.split("\n")
-    mentions = [row for row, line in enumerate(lines) if name in line]
     for pattern in map(re.compile, patterns):
         ranges: list[tuple[int, int]] = []
-        for row in mentions:
-            if (not ranges or row >= ranges[-1][1]) and pattern.match(lines[row][:LINE_START]):
+        for row, line in enumerate(lines):
+            if name in line and (not ranges or row >= ranges[-1][1]) and pattern.match(line[:LINE_START]):
                 ranges.append((row + 1, block_end(lines, row) + 1))
         if ranges:
             return ranges

@@ -86,9 +86,7 @@ def tokens(source: bytes, language: str, section: str) -> Iterator[tuple[Setting
 def rules_for(language: str, section: str) -> tuple[re.Pattern[bytes], dict[int, Rule]]:
     """Joins a section's rules into one expression, and keys each by the empty group that ends it."""
     table = tomllib.loads(query_texts(language)[0])
-    rules = [
-        (table[name], COMMENT if name == "comment" else {}) for name in ("comment", "string") if name in table
-    ]
+    rules = [(table[name], mark) for name, mark in (("comment", COMMENT), ("string", {})) if name in table]
     rules += [(rule["match"], rule) for rule in table.get(section, [])]
     by_group: dict[int, Rule] = {}
     alternatives, count = [], 0

@@ -66,10 +66,8 @@ class Definition(NamedTuple):
 
     @property
     def is_top_level(self) -> bool:
-        parent = self.parent
-        return not self.owner or (
-            self.file.rules.reach == "folder" and bool(parent and parent.symbol.kind == "module")
-        )
+        in_module = self.parent is not None and self.parent.symbol.kind == "module"
+        return not self.owner or (in_module and self.file.rules.reach == "folder")
 
     def with_parents(self) -> list["Definition"]:
         found = [self]

@@ -142,18 +142,16 @@ class Resolver(ABC):
         scopes = inner.with_parents()
         for depth, member in enumerate(scopes, 1):
             parent = member.parent
-            is_apart = (
-                not parent or parent.symbol.kind == "section" or member.owner != parent.symbol.qualified
-            )
+            is_inside = parent and parent.symbol.kind != "section" and member.owner == parent.symbol.qualified
             key = (member.file.path, member.number)
             # As in Go, Rust and C++. Looking for the type may lead back to this member.
-            if member.owner and is_apart and key not in self._placing:
+            if member.owner and not is_inside and key not in self._placing:
                 self._placing.add(key)
                 outside = [each for each in scopes[depth:] if each.symbol.kind != "section"]
                 found = await self._seen_from(member.file, split_name(member.owner)[-1], outside)
                 self._placing.discard(key)
                 return found if isinstance(found, Definition) else None
-            if parent and not is_apart and parent.symbol.kind in (*TYPES, "module", "constant"):
+            if parent and is_inside and parent.symbol.kind in (*TYPES, "module", "constant"):
                 return parent
         return None
 
@@ -242,9 +240,8 @@ class Resolver(ABC):
         found: Target = None
         if module.endswith("/"):
             if user.rules.reach != "file":
-                found = sole(
-                    [each for each in await self._everywhere(name, module, user) if each.is_top_level]
-                )
+                named = await self._everywhere(name, module, user)
+                found = sole([each for each in named if each.is_top_level])
         elif file := await self._load(module):
             found = await self._top_level(file, name)
             if not found and file.rules.module_is_table:

@@ -21,7 +21,7 @@
   name: (_) @name body: (_)
   (#set! narrow "(?:(?P<owner>\\w+(?:<[^<>]*>)?(?:::\\w+)*)::)?(?P<name>\\w+)") (#set! kind class) (#set! keyword struct)) @definition
 (union_specifier name: (_) @name body: (_) (#set! kind class) (#set! keyword union)) @definition
-(enum_specifier name: (_) @name body: (_) (#set! kind enum) (#set! keyword enum)) @definition
+(enum_specifier name: (_) @name body: (_) (#set! kind enum)) @definition
 (preproc_def name: (_) @name value: (_) (#set! kind constant) (#set! outermost)) @definition
 (preproc_function_def name: (_) @name parameters: (_) @signature (#set! kind function)) @definition
 

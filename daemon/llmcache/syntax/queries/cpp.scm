@@ -1,6 +1,6 @@
 (class_specifier
   name: (_) @name body: (_)
-  (#set! narrow "(?:(?P<owner>\\w+(?:<[^<>]*>)?(?:::\\w+)*)::)?(?P<name>\\w+)") (#set! kind class) (#set! keyword class)) @definition
+  (#set! narrow "(?:(?P<owner>\\w+(?:<[^<>]*>)?(?:::\\w+)*)::)?(?P<name>\\w+)") (#set! kind class)) @definition
 (namespace_definition name: (_) @name (#set! kind module) (#set! keyword namespace)) @definition
 (alias_declaration name: (_) @name @signature (#set! kind type) (#set! keyword using)) @definition
 (concept_definition name: (_) @name @signature (#set! kind interface) (#set! keyword concept)) @definition

@@ -1,11 +1,11 @@
 (namespace_declaration name: (_) @name (#set! kind module) (#set! keyword namespace)) @definition
 (file_scoped_namespace_declaration
   name: (_) @name @signature (#set! kind module) (#set! keyword namespace) (#set! ends file)) @definition
-(class_declaration name: (_) @name (#set! kind class) (#set! keyword class)) @definition
+(class_declaration name: (_) @name (#set! kind class)) @definition
 (struct_declaration name: (_) @name (#set! kind class) (#set! keyword struct)) @definition
 (record_declaration name: (_) @name (#set! kind class) (#set! keyword record)) @definition
-(interface_declaration name: (_) @name (#set! kind interface) (#set! keyword interface)) @definition
-(enum_declaration name: (_) @name (#set! kind enum) (#set! keyword enum)) @definition
+(interface_declaration name: (_) @name (#set! kind interface)) @definition
+(enum_declaration name: (_) @name (#set! kind enum)) @definition
 (delegate_declaration type: (_) @returns name: (_) @name (#set! kind type) (#set! keyword delegate)) @definition
 
 (method_declaration returns: (_) @returns name: (_) @name (#set! kind method)) @definition

@@ -3,7 +3,7 @@
 (function_declaration name: (_) @name (#set! kind function)) @definition
 (generator_function_declaration name: (_) @name (#set! kind function)) @definition
 (method_definition name: (_) @name (#set! kind method)) @definition
-(class_declaration name: (_) @name (#set! kind class) (#set! keyword class)) @definition
+(class_declaration name: (_) @name (#set! kind class)) @definition
 
 ; A function or class takes the name that it is given.
 (variable_declarator
@@ -19,7 +19,7 @@
   (#set! kind function)) @definition
 (variable_declarator
   name: (identifier) @name value: (class) @value
-  (#set! kind class) (#set! keyword class)) @definition
+  (#set! kind class)) @definition
 (pair
   key: (_) @name
   value: [(arrow_function) (function_expression) (generator_function)] @value
@@ -32,14 +32,14 @@
 (assignment_expression
   left: [(identifier) @name (member_expression property: (_) @name)] right: (class) @value
   (#not-eq? @name "exports")
-  (#set! kind class) (#set! keyword class)) @definition
+  (#set! kind class)) @definition
 (assignment_expression
   left: (member_expression property: (_) @exports)
   right: [(function_expression name: (_) @name) (generator_function name: (_) @name)] @value
   (#eq? @exports "exports") (#set! kind function)) @definition
 (assignment_expression
   left: (member_expression property: (_) @exports) right: (class name: (_) @name) @value
-  (#eq? @exports "exports") (#set! kind class) (#set! keyword class)) @definition
+  (#eq? @exports "exports") (#set! kind class)) @definition
 (assignment_expression
   left: (member_expression object: (_) @owner property: (_) @name)
   right: [(arrow_function) (function_expression !name) (generator_function !name) (class !name)] @value
@@ -47,12 +47,12 @@
 (export_statement
   "default" @name value: [(arrow_function) (function_expression) (generator_function)] @value
   (#set! kind function)) @definition
-(export_statement "default" @name value: (class) @value (#set! kind class) (#set! keyword class)) @definition
+(export_statement "default" @name value: (class) @value (#set! kind class)) @definition
 
 (arguments (function_expression name: (_) @name) @definition (#set! kind function))
 (return_statement (function_expression name: (_) @name) @definition (#set! kind function))
 (parenthesized_expression (function_expression name: (_) @name) @definition (#set! kind function))
-(return_statement (class name: (_) @name) @definition (#set! kind class) (#set! keyword class))
+(return_statement (class name: (_) @name) @definition (#set! kind class))
 
 (program
   [(lexical_declaration (variable_declarator name: (identifier) @name) @definition)

@@ -4,12 +4,12 @@
   (#set! kind method)) @definition
 (method_elem name: (_) @name (#set! kind method)) @definition
 
-(type_spec name: (_) @name (#set! kind type) (#set! keyword type)) @definition
-(type_alias name: (_) @name (#set! kind type) (#set! keyword type)) @definition
+(type_spec name: (_) @name (#set! kind type)) @definition
+(type_alias name: (_) @name (#set! kind type)) @definition
 (type_spec name: (_) @name type: (struct_type) @body (#set! kind class) (#set! keyword struct)) @definition
 (type_spec
   name: (_) @name type: (interface_type) @body
-  (#set! kind interface) (#set! keyword interface)) @definition
+  (#set! kind interface)) @definition
 (field_declaration !name type: (_) @base)
 (interface_type (type_elem . [(type_identifier) (qualified_type) (generic_type)] @base .))
 

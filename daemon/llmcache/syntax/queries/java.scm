@@ -1,8 +1,8 @@
-(class_declaration name: (_) @name (#set! kind class) (#set! keyword class)) @definition
+(class_declaration name: (_) @name (#set! kind class)) @definition
 (record_declaration name: (_) @name (#set! kind class) (#set! keyword record)) @definition
-(interface_declaration name: (_) @name (#set! kind interface) (#set! keyword interface)) @definition
+(interface_declaration name: (_) @name (#set! kind interface)) @definition
 (annotation_type_declaration name: (_) @name (#set! kind interface) (#set! keyword "@interface")) @definition
-(enum_declaration name: (_) @name (#set! kind enum) (#set! keyword enum)) @definition
+(enum_declaration name: (_) @name (#set! kind enum)) @definition
 (method_declaration type: (_) @returns name: (_) @name (#set! kind method)) @definition
 (annotation_type_element_declaration type: (_) @returns name: (_) @name (#set! kind method)) @definition
 (constructor_declaration name: (_) @name (#set! kind method)) @definition

@@ -1,7 +1,7 @@
-(class_declaration name: (_) @name (#set! kind class) (#set! keyword class)) @definition
+(class_declaration name: (_) @name (#set! kind class)) @definition
 (trait_declaration name: (_) @name (#set! kind class) (#set! keyword trait)) @definition
-(interface_declaration name: (_) @name (#set! kind interface) (#set! keyword interface)) @definition
-(enum_declaration name: (_) @name (#set! kind enum) (#set! keyword enum)) @definition
+(interface_declaration name: (_) @name (#set! kind interface)) @definition
+(enum_declaration name: (_) @name (#set! kind enum)) @definition
 (function_definition name: (_) @name (#set! kind function)) @definition
 (method_declaration name: (_) @name (#set! kind method)) @definition
 (assignment_expression

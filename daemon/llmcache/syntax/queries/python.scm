@@ -6,11 +6,11 @@
 (class_definition
   name: (_) @name superclasses: (_)? @bases ":" @body
   body: (block . (expression_statement . (string (string_content) @doc) .)?)
-  (#set! kind class) (#set! keyword class)) @definition
+  (#set! kind class)) @definition
 
 (type_alias_statement
   left: (type [(identifier) @name (generic_type (identifier) @name)]) "=" @body
-  (#set! kind type) (#set! keyword type)) @definition
+  (#set! kind type)) @definition
 
 (module
   (expression_statement

@@ -1,10 +1,10 @@
 (module
   name: [(constant) @name (scope_resolution scope: (_)? @owner name: (_) @name)] @signature
-  (#set! kind module) (#set! keyword module)) @definition
+  (#set! kind module)) @definition
 (class
   name: [(constant) @name (scope_resolution scope: (_)? @owner name: (_) @name)] @signature
   superclass: (_)? @signature
-  (#set! kind class) (#set! keyword class)) @definition
+  (#set! kind class)) @definition
 (method name: (_) @name @signature parameters: (_)? @signature (#set! kind function) (#set! separator "#")) @definition
 (singleton_method
   object: (_) @owner name: (_) @name @signature parameters: (_)? @signature

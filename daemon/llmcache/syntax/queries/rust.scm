@@ -7,10 +7,10 @@
 (macro_definition name: (_) @name @signature (#set! kind function) (#set! keyword "macro_rules!")) @definition
 (struct_item name: (_) @name (#set! kind class) (#set! keyword struct)) @definition
 (union_item name: (_) @name (#set! kind class) (#set! keyword union)) @definition
-(enum_item name: (_) @name (#set! kind enum) (#set! keyword enum)) @definition
+(enum_item name: (_) @name (#set! kind enum)) @definition
 (trait_item name: (_) @name (#set! kind interface) (#set! keyword trait)) @definition
-(type_item name: (_) @name (#set! kind type) (#set! keyword type)) @definition
-(associated_type name: (_) @name (#set! kind type) (#set! keyword type)) @definition
+(type_item name: (_) @name (#set! kind type)) @definition
+(associated_type name: (_) @name (#set! kind type)) @definition
 (mod_item name: (_) @name (#set! kind module) (#set! keyword mod)) @definition
 (const_item name: (_) @name (#not-eq? @name "_") (#set! kind constant) (#set! outermost)) @definition
 (static_item name: (_) @name (#set! kind constant) (#set! outermost)) @definition

@@ -1,9 +1,9 @@
-(class_definition name: (_) @name (#set! kind class) (#set! keyword class)) @definition
+(class_definition name: (_) @name (#set! kind class)) @definition
 (object_definition name: (_) @name (#set! kind class) (#set! keyword object)) @definition
 (package_object name: (_) @name (#set! kind module) (#set! keyword "package object")) @definition
 (trait_definition name: (_) @name (#set! kind interface) (#set! keyword trait)) @definition
-(enum_definition name: (_) @name (#set! kind enum) (#set! keyword enum)) @definition
-(type_definition name: (_) @name (#set! kind type) (#set! keyword type)) @definition
+(enum_definition name: (_) @name (#set! kind enum)) @definition
+(type_definition name: (_) @name (#set! kind type)) @definition
 (function_definition name: (_) @name (#set! kind function)) @definition
 (function_declaration name: (_) @name (#set! kind function)) @definition
 (given_definition name: (_) @name (#set! kind constant)) @definition

@@ -1,9 +1,9 @@
-(abstract_class_declaration name: (_) @name (#set! kind class) (#set! keyword class)) @definition
-(interface_declaration name: (_) @name (#set! kind interface) (#set! keyword interface)) @definition
-(enum_declaration name: (_) @name (#set! kind enum) (#set! keyword enum)) @definition
-(type_alias_declaration name: (_) @name "=" @body (#set! kind type) (#set! keyword type)) @definition
+(abstract_class_declaration name: (_) @name (#set! kind class)) @definition
+(interface_declaration name: (_) @name (#set! kind interface)) @definition
+(enum_declaration name: (_) @name (#set! kind enum)) @definition
+(type_alias_declaration name: (_) @name "=" @body (#set! kind type)) @definition
 (internal_module name: (_) @name (#set! kind module) (#set! keyword namespace)) @definition
-(module name: (_) @name (#set! kind module) (#set! keyword module)) @definition
+(module name: (_) @name (#set! kind module)) @definition
 
 (function_signature name: (_) @name (#set! kind function)) @definition
 (method_signature name: (_) @name (#set! kind method)) @definition
