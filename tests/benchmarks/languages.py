@@ -1,4 +1,4 @@
-"""Outlines of real projects in every language, against independent oracles.
+"""Checks the outlines of real projects in every language against independent oracles.
 
 Needs Universal Ctags, Node and, for Debian's packages, apt-get.
 """
@@ -149,7 +149,7 @@ def measure(language, options):
 
 
 def timed(texts, language):
-    """Takes turns file by file, so that a busy machine slows both alike. Compiling queries is not counted."""
+    """Times outlines and bare parses in turn, so that load slows both alike. Compiling is not counted."""
     outlines, seconds, bare_seconds = {}, 0, 0
     outline(next(iter(texts.values())), language)
     for path, text in texts.items():
@@ -166,7 +166,7 @@ def timed(texts, language):
 
 
 def compare(symbols, rows):
-    """The required rows that no symbol matches, and the symbols that match no row."""
+    """Returns the required rows that no symbol matches, and the symbols that match no row."""
     by_line = defaultdict(list)
     for symbol in symbols:
         for line in {*range(symbol.first, symbol.name_line + 1), symbol.last}:
@@ -181,7 +181,7 @@ def compare(symbols, rows):
 
 
 def is_named(symbol, name):
-    """Oracles differ in spacing and quoting, and in whether a name includes its owner or its keyword."""
+    """Compares names loosely: oracles differ in spacing and quoting, and may add an owner or a keyword."""
     return not spellings(name).isdisjoint({*spellings(symbol.name), symbol.label.partition(" ")[0]})
 
 

@@ -1,4 +1,4 @@
-"""Other programs' lists of definitions.
+"""Asks other programs for their lists of definitions.
 
 Each maps a path to rows of (name, line, required). A required row is a function, method or type, which an
 outline must list; any row confirms that something listed is a definition.
@@ -56,7 +56,7 @@ OTHER_KEYWORDS = "type const static namespace class struct enum trait impl for f
 
 
 def definitions(language, paths, cache):
-    """The oracle's name, and what it lists."""
+    """Returns the oracle's name, and what it lists."""
     if language == "python":
         return "`ast`", {str(path): python_ast(path) for path in paths}
     if language == "markdown":
@@ -112,7 +112,7 @@ def is_mistake(language, name, line):
 
 
 def tokens(path, language):
-    """Each of Pygments' tokens that is not blank, with its line."""
+    """Yields each of Pygments' tokens that is not blank, with its line."""
     line = 1
     for kind, text in get_lexer_by_name(language, stripnl=False).get_tokens(path.read_text(errors="replace")):
         if text.strip():
@@ -121,7 +121,7 @@ def tokens(path, language):
 
 
 def after_keywords(path, language, required, others):
-    """The names that follow defining keywords."""
+    """Finds the names that follow defining keywords."""
     keywords = (*required.split(), *others.split())
     rows, before, keyword = [], "", ""
     for kind, text, line in tokens(path, language):
@@ -138,7 +138,7 @@ def after_keywords(path, language, required, others):
 
 
 def second_opinion(path, language):
-    """For what Ctags leaves out: the names that Pygments shows as being defined."""
+    """Finds the names that Pygments shows as being defined, for what Ctags leaves out."""
     defining = (Name.Function, Name.Class, Name.Namespace)
     rows = [
         (text, line, False)

@@ -1,8 +1,7 @@
 """Parsing only around an edit gives what parsing the whole text gives."""
 
-import argparse
 import asyncio
-from pathlib import Path
+from random import Random
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -38,9 +37,9 @@ def analysed(path, lines, earlier=None, parser=None):
 
 
 @settings(max_examples=100)
-@given(st.sampled_from(SAMPLES), st.randoms(use_true_random=True))
-def test_any_run_of_edits_equals_a_fresh_parse(sample, chance):
-    lines = sample.read_text().split("\n")
+@given(st.sampled_from(SAMPLES), st.integers())
+def test_any_run_of_edits_equals_a_fresh_parse(sample, seed):
+    chance, lines = Random(seed), sample.read_text().split("\n")
     current = analysed(sample.name, lines)
     for _ in range(3):
         row = chance.randrange(len(lines))
@@ -56,8 +55,15 @@ def test_any_run_of_edits_equals_a_fresh_parse(sample, chance):
 
 
 def test_typing_in_a_long_file_parses_a_small_part_of_it():
-    lines = Path(argparse.__file__).read_text().split("\n")
-    row = lines.index("    def format_help(self):") + 1
+    lines = ["import os"]
+    for number in range(20):
+        lines.append(f"class Shelf{number}:")
+        for n in range(20):
+            lines += [
+                f"    def take_{number}_{n}(self, name):",
+                "        return os.path.join(self.top, name)",
+            ]
+    row = lines.index("    def take_10_10(self, name):") + 1
     current, parser = analysed("a.py", lines), LocalParser()
     lines.insert(row, " " * 8)
     for letter in "self.f(1)":

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -211,12 +212,12 @@ def test_a_language_with_no_outline_gets_the_whole_conflict_and_the_warning():
 
 @pytest.mark.parametrize("language", LANGUAGES)
 @settings(max_examples=15)
-@given(chance=st.randoms(use_true_random=True))
-def test_sides_that_agree_change_no_name_wherever_the_conflict_falls(language, chance):
+@given(seed=st.integers())
+def test_sides_that_agree_change_no_name_wherever_the_conflict_falls(language, seed):
     (path,) = (path for path in SAMPLES.glob(f"{language}.*") if path.suffix != ".txt")
     clean = path.read_text(encoding="utf-8")
     lines = clean.splitlines(keepends=True)
-    start, end = sorted(chance.choices(range(len(lines) + 1), k=2))
+    start, end = sorted(Random(seed).choices(range(len(lines) + 1), k=2))
     side = "".join(lines[start:end])
     text = "".join([*lines[:start], conflict(side, side), *lines[end:]])
     found = outline(text, language)

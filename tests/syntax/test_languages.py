@@ -170,13 +170,13 @@ def test_a_shebang_gives_the_language(line, language):
     assert language_for_shebang(line) == language
 
 
-def test_each_language_has_its_own_recipe():
+def test_no_language_can_be_given_the_stored_outline_of_another():
     assert len({recipe(language) for language in LANGUAGES}) == len(LANGUAGES)
 
 
 def test_what_the_daemon_imports_loads_no_parser():
     modules = ", ".join(
-        f"llmcache.syntax.{name}" for name in ("languages", "names", "patterns", "provenance")
+        f"llmcache.syntax.{name}" for name in ("conflicts", "languages", "names", "patterns", "provenance")
     )
     program = (
         f"import sys, {modules}; llmcache.syntax.languages.recipe('go'); print('tree_sitter' in sys.modules)"

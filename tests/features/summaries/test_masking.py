@@ -40,7 +40,7 @@ def test_no_part_of_a_credential_is_sent(ending, form):
 
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S"], exclude_characters='"\\$#'), min_size=4))
-@settings(derandomize=True, max_examples=40, deadline=None)
+@settings(max_examples=40)
 def test_what_is_sent_does_not_depend_on_a_literal(value):
     for language in ("python", "javascript", "ruby", "lua", "kotlin", "swift", "scala", "sql"):
         assert masked_source(f'a=f("x{value}")\n', language) == 'a=f("[masked]")\n'
@@ -90,7 +90,7 @@ def test_names_imports_and_prose_are_sent(language, text):
     st.lists(st.sampled_from([*(form for _, form in FORMS), '"', "'", "`", "\r", "é", "/*"]), max_size=8),
     st.sampled_from(list(LANGUAGES)),
 )
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 def test_masking_keeps_every_line_in_its_place(pieces, language):
     text = "".join(pieces).replace("{}", "swordfish")
     assert masked_source(text, language).count("\n") == text.count("\n")
