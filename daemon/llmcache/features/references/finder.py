@@ -7,14 +7,13 @@ from msgspec import Struct
 from llmcache.errors import Unparsable
 from llmcache.features.references.definitions import Definition, Target, module_at
 from llmcache.features.references.disk_resolver import DiskResolver
-from llmcache.features.references.imports import PYTHON, RULES, Rules
 from llmcache.features.references.links import OpenFile
 from llmcache.index.doubts import doubts
 from llmcache.index.parsing import Parsed
 from llmcache.index.session import Session
 from llmcache.model import Use
 from llmcache.phrases import window
-from llmcache.syntax.languages import language_for
+from llmcache.syntax.languages import ImportRules, import_rules, language_for
 from llmcache.tasks import yield_to_requests
 
 # Enough of a line to recognise a call by.
@@ -63,9 +62,9 @@ class ReferenceFinder:
 
     async def read(self, path: str) -> tuple[OpenFile, list[Use]] | None:
         """Opens a file and parses its uses, unless it cannot mean the target. Several may run at once."""
-        rules = self.target.file.rules if self.target else Rules()
+        rules = self.target.file.rules if self.target else ImportRules()
         # What has no rules of its own, such as a Protobuf message, may be used from any language.
-        if rules != Rules() and (language := language_for(path)) and RULES[language] != rules:
+        if rules != ImportRules() and (language := language_for(path)) and import_rules(language) != rules:
             self.mentions.append(path)
             return None
         try:
@@ -128,7 +127,7 @@ class ReferenceFinder:
             return isinstance(meant, Definition)
         if not isinstance(meant, Definition):
             # `export default memo(Page)` leads only as far as the module.
-            return meant == self.target.file.path and self.target.file.rules is not PYTHON
+            return meant == self.target.file.path and self.target.file.rules.module_may_be_value
         # A prototype of its own, or the same function for another platform.
         is_shared = meant.file.rules.reach == "workspace" and not meant.symbol.private
         if is_shared and meant.symbol.qualified == self.target.symbol.qualified:

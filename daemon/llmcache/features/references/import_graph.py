@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from llmcache.features.references.definitions import Definition, OutlinedFile
-from llmcache.features.references.imports import folder_of, is_front_page
+from llmcache.features.references.imports import folder_of, is_index_file
 from llmcache.features.references.resolution import Resolver
 from llmcache.syntax.languages import import_rules
 
@@ -46,7 +46,7 @@ class ImportGraph:
         self.imports[file.path] = tuple(targets - {file.path})
         for path in self.imports[file.path]:
             self.importers.setdefault(path, []).append(file.path)
-        if is_front_page(file.path) or any(item.name == "*" for item in file.outline.imports):
+        if is_index_file(file.path) or any(item.name == "*" for item in file.outline.imports):
             self.reexporters.add(file.path)
 
     def unlink(self, path: str) -> None:

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import product
 
 from llmcache.features.references.manifests import LOCAL, Manifests, joined
-from llmcache.syntax.languages import LANGUAGES, ImportRules, import_rules
+from llmcache.syntax.languages import LANGUAGES, ImportRules
 from llmcache.workspace.roots import folders_above
 
 SOURCE_FOLDERS = ("src", "lib", "include", "lua", "Sources")
@@ -110,14 +110,14 @@ class Locator:
         return bool(folder and rules.package_marker) and self._exists(f"{folder}/{rules.package_marker}")
 
 
-def is_front_page(path: str) -> bool:
+def is_index_file(path: str) -> bool:
     """Tells whether importing its folder gives this file."""
     return _INDEX_FILE.search(path) is not None
 
 
 def folder_of_module(path: str) -> str:
     """Returns where a module's submodules are: `a/b` for `a/b.rs`, `a/b/mod.rs` and `a/b/`."""
-    return os.path.dirname(path) if path.endswith("/") or is_front_page(path) else os.path.splitext(path)[0]
+    return os.path.dirname(path) if path.endswith("/") or is_index_file(path) else os.path.splitext(path)[0]
 
 
 def folder_of(path: str) -> str:
@@ -127,7 +127,3 @@ def folder_of(path: str) -> str:
 def package_of(path: str) -> str:
     """Returns a file's folder, less `src/test/java/` and the like: tests share their code's package."""
     return _SOURCE_SET.sub("", folder_of(path)) or "/"
-
-
-RULES = {name: import_rules(name) for name in (None, *LANGUAGES)}
-Rules, PYTHON = ImportRules, RULES["python"]

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from llmcache.features.references.definitions import Definition, OutlinedFile
 from llmcache.features.references.import_graph import ImportGraph
-from llmcache.features.references.imports import RULES, Locator, folder_of_module, is_front_page, package_of
+from llmcache.features.references.imports import Locator, folder_of_module, is_index_file, package_of
 from llmcache.features.references.manifests import Manifests, is_manifest
 from llmcache.features.references.resolution import Resolver
 from llmcache.index.inverted import SearchIndex
@@ -21,7 +21,7 @@ from llmcache.index.terms import name_key
 from llmcache.index.workspace_index import FIRST_INDEX_SECONDS, SETTLE_SECONDS, WorkspaceIndex
 from llmcache.index.workspaces import Workspaces
 from llmcache.phrases import join_present
-from llmcache.syntax.languages import language_for
+from llmcache.syntax.languages import import_rules, language_for
 from llmcache.tasks import BackgroundJob, yield_to_requests
 from llmcache.workspace.stamps import UNPROVEN, Stamp
 
@@ -90,13 +90,13 @@ class WorkspaceLinks:
         seeing = self.graph.files_that_can_use(file.path, language_for(file.path)) & holders
         if file.rules.reach != "file":
             package, everywhere = package_of(file.path), file.rules.reach == "workspace"
-            kin = (path for path in holders if RULES[language_for(path)] == file.rules)
+            kin = (path for path in holders if import_rules(language_for(path)) == file.rules)
             seeing.update(path for path in kin if everywhere or package_of(path) == package)
         return {path for path in seeing if path != file.path and path in self.index.files}
 
     def files_naming_type(self, path: str) -> list[str]:
         """Finds the files that hold `Basket`, which stand in for users of Basket.java: it needs no import."""
-        if not self.search or RULES[language_for(path)].reach == "file":
+        if not self.search or import_rules(language_for(path)).reach == "file":
             return []
         words = os.path.basename(path).partition(".")[0].split("_")
         name = "".join(word[:1].upper() + word[1:] for word in words)
@@ -152,7 +152,7 @@ class WorkspaceLinks:
         if has_moved:
             folder, name = os.path.split(folder_of_module(path))
             affected.update(search.files_using(name.partition(".")[0]))
-            if is_front_page(path) or RULES[language_for(path)].reach != "file":
+            if is_index_file(path) or import_rules(language_for(path)).reach != "file":
                 folder = os.path.dirname(path)
                 affected.update(search.files_using(os.path.basename(folder)))
                 affected.update(other for other in self.index.files if other.startswith(folder))
