@@ -8,6 +8,10 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+# None of these played a part in tuning.
+LARGE_PYPI = ["sympy==1.13.3", "twisted==24.11.0", "pyarrow==18.1.0", "apache-beam==2.61.0"]
+LARGE_NPM = ["rxjs@7.8.1", "react-native@0.76.5"]
+
 
 def arguments(description):
     parser = argparse.ArgumentParser(description=description)
@@ -35,6 +39,20 @@ def from_npm(cache, package):
         archive.unlink()
 
     return fetched(cache / package.replace("/", "+"), fetch)
+
+
+def large_tree(cache):
+    """Six projects in one folder, with eleven times Django's bytes."""
+
+    def assemble(folder):
+        parts = [from_pypi(cache, name) for name in LARGE_PYPI] + [
+            from_npm(cache, name) for name in LARGE_NPM
+        ]
+        for part in parts:
+            ignore = shutil.ignore_patterns("*.so", "*.so.*", "*.jar", "*.map")
+            shutil.copytree(part, folder / part.name.replace("@", "=").partition("=")[0], ignore=ignore)
+
+    return fetched(cache / "large", assemble)
 
 
 def fetched(target, fetch):

@@ -1,14 +1,11 @@
 """Every command, tool and request on a small project, on Django, and on a mixed tree ten times its size."""
 
-import itertools
 import random
-import shutil
 import statistics
 import subprocess
 import sys
 import time
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks import corpora
 from tests.benchmarks.measuring import (
@@ -22,9 +19,6 @@ from tests.benchmarks.measuring import (
 )
 from tests.support.project import LLMCACHE, eventually
 
-# None of these played a part in tuning.
-LARGE_PYPI = ["sympy==1.13.3", "twisted==24.11.0", "pyarrow==18.1.0", "apache-beam==2.61.0"]
-LARGE_NPM = ["rxjs@7.8.1", "react-native@0.76.5"]
 SAMPLE = 40
 
 
@@ -34,7 +28,7 @@ def main():
     trees = {
         "Small": corpora.from_pypi(cache, "click==8.1.8"),
         "Django": corpora.from_pypi(cache, "django==5.2.7"),
-        "Large": corpora.fetched(cache / "large", lambda folder: assemble(cache, folder)),
+        "Large": corpora.large_tree(cache),
     }
     columns = []
     with scratch() as folder:
@@ -42,14 +36,6 @@ def main():
             with project_of(tree, folder / name) as project:
                 columns.append(measure(project))
     print_table(["", *trees], [[row, *(column[row] for column in columns)] for row in columns[0]])
-
-
-def assemble(cache, folder):
-    parts = [corpora.from_pypi(cache, name) for name in LARGE_PYPI]
-    parts += [corpora.from_npm(cache, name) for name in LARGE_NPM]
-    for part in parts:
-        ignore = shutil.ignore_patterns("*.so", "*.so.*", "*.jar", "*.map")
-        shutil.copytree(part, folder / part.name.replace("@", "=").partition("=")[0], ignore=ignore)
 
 
 def measure(project):
@@ -67,16 +53,8 @@ def measure(project):
         row |= commands(project, sample)
         pid = project.daemon_pid()
         eventually(lambda: len(family(pid)) == 1, seconds=120)
-        time.sleep(61)  # the daemon tidies up once a minute
+        time.sleep(61)  # the daemon frees what is unused once a minute
         row["Idle memory, an agent and an editor connected"] = f"{megabytes(pid):.0f} MB"
-        row["Hover, idle: p50, longest"] = editor.hover_while(lambda: time.sleep(2))
-        row["Hover during a checkout of up to 2,000 files"] = editor.hover_while(
-            prepare_checkout(project, sample)
-        )
-        twin = project.root.with_name("twin")
-        shutil.copytree(project.root, twin)
-        touch(twin.rglob("*.py"), "twin")
-        row["Hover during a cold index"] = editor.hover_while(lambda: project.cli("index", twin))
     return row | restart(project, sample[0][0])
 
 
@@ -135,7 +113,7 @@ def tools(project, agent, sample):
     return {
         "The Read hook": p50(read, sample),
         "`understand_file`": tool("understand_file", path=path),
-        "`get_file_detail`, with its trail": tool("get_file_detail", path=path, symbol=name),
+        "`get_file_detail`, with its callers": tool("get_file_detail", path=path, symbol=name),
         "`get_file_detail`, no path": tool("get_file_detail", symbol=name),
         "`understand_package`, a folder": tool(
             "understand_package", path=lambda path, _: path.rpartition("/")[0]
@@ -170,23 +148,6 @@ def commands(project, sample):
         f"`llmcache {key}` (÷ `python -c pass`)": f"{duration(t)} ({t / floor:.1f}×)"
         for key, t in medians.items()
     }
-
-
-def touch(paths, remark):
-    for path in paths:
-        with path.open("a") as file:
-            file.write(f"\n# {remark}\n")
-
-
-def prepare_checkout(project, sample):
-    """Commits the change in a worktree, so that the daemon meets its content only at the checkout."""
-    other = project.root.with_name("other")
-    project.git("worktree", "add", "-q", "--detach", other)
-    in_use = {other / path for path, _ in sample}
-    touch([path for path in sorted(other.rglob("*.py")) if path not in in_use][:2000], "other")
-    project.git("-C", other, "commit", "-qam", "other", "--allow-empty")
-    commit = project.git("-C", other, "rev-parse", "HEAD").strip()
-    return lambda: (project.git("checkout", "-q", commit), project.cli("index"))
 
 
 def restart(project, path):
@@ -234,18 +195,6 @@ class Editor:
         return {
             f"`{method}`": p50(self._ask, [(method, place) for place in self._places]) for method in methods
         }
-
-    def hover_while(self, work):
-        times = []
-        with ThreadPoolExecutor(1) as pool:
-            working = pool.submit(work)
-            for place in itertools.cycle(self._places):
-                time.sleep(0.01)
-                times.append(seconds(self._ask, "textDocument/hover", place))
-                if working.done():
-                    working.result()
-                    break
-        return f"{duration(statistics.median(times))}, {duration(max(times))}"
 
     def _ask(self, method, place):
         keys = ["textDocument", "position"] if method.startswith("textDocument/") else ["query"]
