@@ -29,5 +29,9 @@ class Unparsable(LlmcacheError):
     """Why a text has no outline, as a clause: `it is binary, not text`."""
 
 
+class Unavailable(LlmcacheError):
+    """The daemon cannot be started or reached."""
+
+
 class StoreError(LlmcacheError):
     """The store cannot be opened or written."""

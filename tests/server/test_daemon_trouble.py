@@ -13,9 +13,9 @@ import psutil
 import pytest
 
 from llmcache.cli import stop
-from llmcache_protocol import liveness
-from llmcache_protocol.control import request
-from llmcache_protocol.endpoint import Unavailable, connect_if_running
+from llmcache.client.connection import connect_if_running
+from llmcache.client.control import request
+from llmcache.errors import Unavailable
 from llmcache_protocol.hello import encode_hello
 from tests.server.test_daemon import is_gone
 from tests.support.model_api import ModelApi, error, module
@@ -140,7 +140,8 @@ def test_a_suspended_daemon_without_a_socket_is_found_by_its_lock(project):
 @pytest.fixture
 def ask(project, monkeypatch):
     """Makes a request from this process, which soon takes a silent daemon to be stuck."""
-    monkeypatch.setattr(liveness, "STUCK_SECONDS", 2)
+    for name in ("client.connection", "cli.stop"):
+        monkeypatch.setattr(f"llmcache.{name}.STUCK_SECONDS", 2)
     project.configure(watch=False).cli("index")
     hello = encode_hello("control", str(project.root))
     (socket,) = project.state.glob("run/*.sock")

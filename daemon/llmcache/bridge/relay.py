@@ -4,29 +4,25 @@ It exits with its client. Once the daemon is gone, the next request starts anoth
 conversation so far is replayed.
 """
 
-from __future__ import annotations
-
-import _socket
 import os
 import select
+import sys
 import time
+from contextlib import suppress
 
-from llmcache_protocol.endpoint import PATIENCE_SECONDS, READ_BYTES, Unavailable, connect, send
+from llmcache.bridge.replay import ReplayLog
+from llmcache.client.connection import PATIENCE_SECONDS, READ_BYTES, require_alive, send, socket
+from llmcache.client.start import connect
+from llmcache.errors import Unavailable
 from llmcache_protocol.hello import encode_hello
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from llmcache.bridge.conversation import ReplayLog
 
 STDIN, STDOUT = 0, 1
 
 
 def relay(role: str, hello: bytes | None = None) -> None:
     """Serves the client on stdio until it leaves. The default hello names the working folder."""
-    try:
+    with suppress(KeyboardInterrupt, BrokenPipeError):
         _Relay(role, hello or encode_hello(role, os.getcwd())).run()
-    except (KeyboardInterrupt, BrokenPipeError):
-        return
 
 
 class Framing:
@@ -67,22 +63,19 @@ class _Relay:
     def __init__(self, role: str, hello: bytes) -> None:
         self._role = role
         self._hello = hello
-        self._daemon: _socket.socket | None = None
+        self._daemon: socket | None = None
         self._from_client, self._from_daemon = Framing(role), Framing(role)
-        self._unheard: list[tuple[bool, bytes]] = []
-        self._conversation: ReplayLog | None = None
+        self._log = ReplayLog()
+        self._has_started = False
         self._check_at: float | None = None
         """When to look into the daemon's silence, if a request is unanswered then."""
 
     def run(self) -> None:
-        sources: list[int | _socket.socket] = [STDIN]
+        sources: list[int | socket] = [STDIN]
         while True:
             watched = [*sources, self._daemon] if self._daemon else sources
             timeout = self._check_at and max(0, self._check_at - time.monotonic())
-            # Messages are looked into only in a pause, so that it adds nothing to a round trip.
-            ready = select.select(watched, [], [], 0.02 if self._unheard else timeout)[0]
-            if not ready or len(self._unheard) > 200:
-                self._catch_up()
+            ready = select.select(watched, [], [], timeout)[0]
             if self._daemon in ready:
                 self._read_daemon()
             if STDIN in ready and not self._read_client():
@@ -93,9 +86,7 @@ class _Relay:
 
     def _check_daemon(self) -> None:
         self._check_at = None
-        if self._daemon and self._catch_up().is_waiting():
-            from llmcache_protocol.liveness import require_alive
-
+        if self._daemon and self._log.is_waiting():
             try:
                 require_alive(self._daemon)
             except Unavailable as error:
@@ -107,11 +98,11 @@ class _Relay:
     def _read_client(self) -> bool:
         data = os.read(STDIN, READ_BYTES)
         for message in self._from_client.feed(data):
-            first = self._conversation is None and not self._unheard
-            self._unheard.append((True, message))
-            if self._role == "lsp" and b'"exit"' in message and self._catch_up().exit_status is not None:
-                os._exit(self._catch_up().exit_status or 0)
-            if first:
+            self._log.record(self._from_client.unwrap(message), from_client=True)
+            if self._role == "lsp" and self._log.exit_status is not None:
+                sys.exit(self._log.exit_status)
+            if not self._has_started:
+                self._has_started = True
                 self._open(message)
             elif self._daemon:
                 self._send(message)
@@ -129,13 +120,13 @@ class _Relay:
         if not data:
             self._recover()
         for message in self._from_daemon.feed(data):
-            if not (self._conversation and self._conversation.is_replayed(self._from_daemon.unwrap(message))):
+            if not self._log.is_replayed(body := self._from_daemon.unwrap(message)):
                 _write(message)
-                self._unheard.append((False, message))
+                self._log.record(body, from_client=False)
 
     def _finish(self) -> None:
         """The client has closed its end, but may still be reading: `echo request | llmcache mcp`."""
-        while self._daemon and self._catch_up().is_waiting():
+        while self._daemon and self._log.is_waiting():
             if not select.select([self._daemon], [], [], 2)[0]:
                 return
             self._read_daemon()
@@ -143,10 +134,9 @@ class _Relay:
     def _recover(self) -> None:
         """Starts again only for a request, so that `llmcache stop` stays stopped."""
         self._hang_up()
-        conversation = self._catch_up()
-        self._refuse(conversation.give_up("The llmcache daemon keeps stopping. See `llmcache status`."))
-        if conversation.is_waiting():
-            self._open(b"".join(map(self._from_client.wrap, conversation.replay())))
+        self._refuse(self._log.give_up("The llmcache daemon keeps stopping. See `llmcache status`."))
+        if self._log.is_waiting():
+            self._open(b"".join(map(self._from_client.wrap, self._log.replay())))
 
     def _open(self, messages: bytes) -> None:
         try:
@@ -170,7 +160,7 @@ class _Relay:
         """Answers every waiting request with the error. The next request tries again."""
         self._hang_up()
         os.write(2, f"llmcache: {error}\n".encode(errors="replace"))
-        self._refuse(self._catch_up().give_up(str(error), attempts=0))
+        self._refuse(self._log.give_up(str(error), attempts=0))
 
     def _hang_up(self) -> None:
         if self._daemon:
@@ -180,16 +170,6 @@ class _Relay:
     def _refuse(self, errors: list[bytes]) -> None:
         for body in errors:
             _write(self._from_client.wrap(body))
-
-    def _catch_up(self) -> ReplayLog:
-        if self._conversation is None:
-            from llmcache.bridge.conversation import ReplayLog
-
-            self._conversation = ReplayLog()
-        for from_client, message in self._unheard:
-            self._conversation.hear(self._from_client.unwrap(message), from_client=from_client)
-        self._unheard.clear()
-        return self._conversation
 
 
 def _write(message: bytes) -> None:

@@ -29,9 +29,8 @@ def main() -> None:
         from llmcache.bridge.relay import relay
 
         relay(sys.argv[1])
-        os._exit(0)
+    else:
+        from llmcache.cli.dispatch import dispatch
 
-    from llmcache.cli.dispatch import dispatch
-
-    # Output has been flushed, and tearing down the interpreter would only add to a command's time.
-    os._exit(dispatch(sys.argv[1:]))
+        # An ordinary exit would flush the output again, and complain if its reader has gone.
+        os._exit(dispatch(sys.argv[1:]))

@@ -1,20 +1,15 @@
 """Asking the daemon, and printing what it says."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os
+from collections.abc import Callable
+from typing import Any
 
+from llmcache.client.control import request
+from llmcache.client.start import connect
 from llmcache.errors import NotFound
-from llmcache_protocol.control import request
-from llmcache_protocol.endpoint import connect
 from llmcache_protocol.hello import encode_hello
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
 
 
 def ask(

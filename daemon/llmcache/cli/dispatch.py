@@ -9,8 +9,6 @@ import sys
 from llmcache import __version__
 from llmcache.cli import COMMANDS
 from llmcache.errors import LlmcacheError
-from llmcache_protocol.control import Failed
-from llmcache_protocol.endpoint import Unavailable
 
 EPILOG = """Start with `llmcache index` in a repository, then `llmcache show .` and `llmcache install`.
 Settings: config.yaml in ~/.llmcache, or in $LLMCACHE_HOME. `llmcache COMMAND --help` says more."""
@@ -19,7 +17,7 @@ Settings: config.yaml in ~/.llmcache, or in $LLMCACHE_HOME. `llmcache COMMAND --
 def dispatch(words: list[str]) -> int:
     name = words[0] if words and words[0] in COMMANDS else _choose_command(words)
     purpose = f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}."
-    parser = argparse.ArgumentParser(f"llmcache {name}", description=purpose, formatter_class=_formatter)
+    parser = argparse.ArgumentParser(f"llmcache {name}", description=purpose)
     if name == "lsp":
         parser.parse_args(words[1:])
     command = importlib.import_module(f"llmcache.cli.{name}")
@@ -33,7 +31,7 @@ def dispatch(words: list[str]) -> int:
             command.run(arguments)
         finally:
             sys.stdout.flush()
-    except (LlmcacheError, Failed, Unavailable) as error:
+    except LlmcacheError as error:
         print(f"llmcache: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -41,11 +39,6 @@ def dispatch(words: list[str]) -> int:
     except BrokenPipeError:
         return 141
     return 0
-
-
-def _formatter(prog: str) -> argparse.HelpFormatter:
-    """Given no width, argparse imports `shutil` to find one, which is a twentieth of a command's time."""
-    return argparse.HelpFormatter(prog, width=os.get_terminal_size().columns - 2 if os.isatty(1) else 78)
 
 
 def _choose_command(words: list[str]) -> str:

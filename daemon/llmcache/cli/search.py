@@ -2,6 +2,7 @@ import argparse
 import sys
 
 from llmcache.cli.client import add_json_option, place, report
+from llmcache.text import decode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,11 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.query == ["-"]:
-        from llmcache.text import decode
-
-        query = decode(sys.stdin.buffer.read())
-    else:
-        query = " ".join(arguments.query)
+    query = decode(sys.stdin.buffer.read()) if arguments.query == ["-"] else " ".join(arguments.query)
     folder, path = place(arguments.path) if arguments.path else (".", None)
     report("search_code", {"query": query, "path": path, "limit": arguments.limit}, arguments, folder=folder)

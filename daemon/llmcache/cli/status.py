@@ -1,18 +1,17 @@
-from __future__ import annotations
-
 import argparse
 import os
+from typing import Any
 
 from llmcache.cli.client import add_json_option, print_result
+from llmcache.client.connection import connect_if_running, require_not_suspended
+from llmcache.client.control import request
+from llmcache.client.locks import unreachable_daemons
+from llmcache.config import load_config
 from llmcache.errors import StoreError
 from llmcache.features.claude_code.setup import check_setup
-from llmcache_protocol.control import request
-from llmcache_protocol.endpoint import connect_if_running, socket_path
+from llmcache.features.summaries.spending import SpendLedger, reservation_notice
+from llmcache_protocol.endpoint import socket_path
 from llmcache_protocol.hello import encode_hello
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,13 +30,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _status_without_daemon() -> dict[str, Any]:
-    from llmcache.config import load_config
-    from llmcache.features.summaries.spending import SpendLedger, reservation_notice
-    from llmcache_protocol.liveness import require_awake, unreachable_daemons
-
     load_config()
     for pid in unreachable_daemons():
-        require_awake(pid)
+        require_not_suspended(pid)
     lines, summaries = ["Daemon: not running. It starts when it is needed."], {}
     try:
         today = SpendLedger().today()

@@ -1,4 +1,3 @@
-import _socket
 import argparse
 import json
 import os
@@ -8,10 +7,12 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from llmcache.client.connection import STUCK_SECONDS, connect_if_running, socket
+from llmcache.client.locks import is_daemon, unreachable_daemons
 from llmcache.errors import LlmcacheError
 from llmcache.phrases import counted
-from llmcache_protocol import liveness
-from llmcache_protocol.endpoint import connect_if_running, peer_process, state_folder
+from llmcache.workspace.system import peer_process
+from llmcache_protocol.endpoint import run_folder
 from llmcache_protocol.hello import encode_hello
 
 
@@ -21,10 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Stops the daemons of other builds too, such as one left by an upgrade."""
-    folder, stop = Path(state_folder(), "run"), encode_hello("control", "/") + b'{"method":"stop"}\n'
+    stop = encode_hello("control", "/") + b'{"method":"stop"}\n'
     # All are told before any is waited for, because one may be waiting for a lock that another holds.
     stopping = []
-    for path in list(folder.glob("*.sock")):
+    for path in list(Path(run_folder()).glob("*.sock")):
         if connection := connect_if_running(str(path), stop):
             with suppress(OSError):  # it has gone already
                 _signal(pid := peer_process(connection), signal.SIGCONT)
@@ -33,15 +34,15 @@ def run(arguments: argparse.Namespace) -> None:
         with closing(connection):
             _await_exit(connection, pid)
     # After a stop, a daemon that does not listen yet is a successor, which a client has started.
-    unreachable = [] if stopping else liveness.unreachable_daemons()
+    unreachable = [] if stopping else unreachable_daemons()
     for pid in unreachable:
         _terminate(pid)
     print("Stopped the daemon." if stopping or unreachable else "The daemon is not running.")
 
 
-def _await_exit(connection: _socket.socket, pid: int) -> None:
+def _await_exit(connection: socket, pid: int) -> None:
     """Waits for as long as the daemon reports on its paid calls, and kills one that falls silent."""
-    connection.settimeout(liveness.STUCK_SECONDS)
+    connection.settimeout(STUCK_SECONDS)
     pending, has_explained = b"", False
     try:
         while data := connection.recv(4096):  # the connection ends when the process does
@@ -67,17 +68,17 @@ def _terminate(pid: int) -> None:
 
 
 def _kill(pid: int) -> None:
-    if not liveness.is_daemon(pid):
+    if not is_daemon(pid):
         raise LlmcacheError("The daemon is stuck, and runs in another container. Run `llmcache stop` there.")
     _signal(pid, signal.SIGKILL)
     if not _exits(pid):
         raise LlmcacheError(f"The daemon (pid {pid}) is stuck and cannot be killed. Check its disks.")
-    _say(f"Killed pid {pid}, which had answered nothing for {liveness.STUCK_SECONDS} s.")
+    _say(f"Killed pid {pid}, which had answered nothing for {STUCK_SECONDS} s.")
 
 
 def _exits(pid: int) -> bool:
-    deadline = time.monotonic() + liveness.STUCK_SECONDS
-    while (is_alive := liveness.is_daemon(pid)) and time.monotonic() < deadline:
+    deadline = time.monotonic() + STUCK_SECONDS
+    while (is_alive := is_daemon(pid)) and time.monotonic() < deadline:
         time.sleep(0.02)
     return not is_alive
 

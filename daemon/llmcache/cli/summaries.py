@@ -5,6 +5,7 @@ import sys
 from llmcache.cli.client import add_json_option, ask, existing_folder, place, print_result, printable, report
 from llmcache.cli.progress import Progress
 from llmcache.errors import LlmcacheError
+from llmcache.features.summaries.provider.endpoints import VARIABLES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,8 +51,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.action == "off":  # also for a folder that has been deleted
         return report("turn_off", scope, arguments)
     folder = existing_folder(arguments.path or ".")
-    from llmcache.features.summaries.provider.endpoints import VARIABLES
-
     params = scope | {
         "variables": {name: os.environ[name] for name in VARIABLES if name in os.environ},
         "provider": arguments.provider,

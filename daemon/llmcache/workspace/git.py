@@ -11,7 +11,7 @@ from llmcache.errors import LlmcacheError
 from llmcache.workspace.roots import is_repository
 from llmcache.workspace.settings_places import record_file, recorded
 from llmcache.workspace.small_files import read_if_there
-from llmcache_protocol.endpoint import state_folder
+from llmcache_protocol.endpoint import run_folder
 
 TIMEOUT_SECONDS = 60
 # A partial clone fetches what it lacks. Older versions of git know only the second way to stop that,
@@ -127,7 +127,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 @cache
 def _empty_repository() -> str:
-    folder = os.path.join(state_folder(), "run", "empty.git")
+    folder = os.path.join(run_folder(), "empty.git")
     head = os.path.join(folder, "HEAD")
     if not read_if_there(head):
         for part in ("objects", "refs"):

@@ -4,6 +4,7 @@ import gc
 import math
 import os
 import resource
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +29,14 @@ def emitter_class() -> "type[EventEmitter]":
     from llmcache.workspace.inotify import ChosenFolders
 
     return ChosenFolders
+
+
+def peer_process(connection: socket.SocketType) -> int:
+    """Asks the kernel for the id of the process at the other end of a Unix socket."""
+    if sys.platform == "darwin":
+        return connection.getsockopt(0, 2)  # SOL_LOCAL, LOCAL_PEERPID
+    credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    return int.from_bytes(credentials[:4], sys.byteorder)
 
 
 def usable_cores() -> int:

@@ -1,48 +1,37 @@
-"""The client's side of a control connection: one request, any number of events, one reply."""
+"""Makes a control request, to which the daemon sends any number of events and then one reply."""
 
-from __future__ import annotations
-
-import _socket
 import json
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from typing import Any
 
-from llmcache_protocol.endpoint import Unavailable, receive, send
-
-# Importing `typing` would add a tenth to the run time of a command.
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from typing import Any
-
-
-class Failed(Exception):
-    """The daemon's refusal, in words for the user."""
+from llmcache.client.connection import receive, send, socket
+from llmcache.errors import LlmcacheError, Unavailable
 
 
 def request(
-    connection: _socket.socket,
+    connection: socket,
     method: str,
     params: dict[str, Any],
     on_event: Callable[[Any], None] | None = None,
     *,
     data: bool = False,
 ) -> Any:
-    """The request's result. Closes the connection, which cancels the request if it is still running."""
-    try:
+    """Returns the request's result. Closes the connection, which cancels a request that is still running."""
+    with closing(connection):
         for message in _exchange(connection, {"method": method, "params": params, "data": data}):
             if "error" in message:
-                raise Failed(message["error"])
+                raise LlmcacheError(message["error"])
             if "result" in message:
                 return message["result"]
             if on_event:
                 on_event(message["event"])
-    finally:
-        connection.close()
     raise Unavailable("The daemon stopped before it answered. Run the command again.")
 
 
-def _exchange(connection: _socket.socket, message: object) -> Iterator[Any]:
+def _exchange(connection: socket, message: object) -> Iterator[Any]:
     """Sends a message, and yields those that come back until the daemon hangs up."""
-    try:
+    with suppress(OSError):
         send(connection, json.dumps(message).encode() + b"\n")
         pending = bytearray()
         while data := receive(connection):
@@ -50,5 +39,3 @@ def _exchange(connection: _socket.socket, message: object) -> Iterator[Any]:
             if b"\n" in data:
                 *lines, pending = pending.split(b"\n")
                 yield from map(json.loads, lines)
-    except OSError:
-        return

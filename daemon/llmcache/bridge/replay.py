@@ -1,7 +1,6 @@
 """As much of a JSON-RPC conversation as a new daemon needs to take it up."""
 
 import json
-from typing import Any
 
 # Sent again, in order, after `initialize`.
 SETUP = (
@@ -28,7 +27,7 @@ class ReplayLog:
         self._initialize: bytes | None = None
         self._awaiting_replayed = False
 
-    def hear(self, body: bytes, *, from_client: bool) -> None:
+    def record(self, body: bytes, *, from_client: bool) -> None:
         try:
             message = json.loads(body)
             method, number = message.get("method"), message.get("id")
@@ -39,6 +38,8 @@ class ReplayLog:
                 self._unanswered[number] = (body, 0)
                 self._is_shut_down |= method == "shutdown"
                 self._initialize = body if method == "initialize" else self._initialize
+            elif method == "notifications/cancelled":
+                self._unanswered.pop(message["params"]["requestId"], None)
             else:
                 self._notified(method, message.get("params") or {}, body)
         except (ValueError, AttributeError, KeyError, TypeError, RecursionError):
@@ -71,13 +72,11 @@ class ReplayLog:
         if request is self._initialize and succeeded:
             self._setup.insert(0, json.dumps(json.loads(request) | {"id": REPLAYED_ID}).encode())
 
-    def _notified(self, method: str, params: dict[str, Any], body: bytes) -> None:
+    def _notified(self, method: str, params: dict[str, dict[str, str]], body: bytes) -> None:
         if method in SETUP:
             self._setup.append(body)
         elif method == "exit":
             self.exit_status = 0 if self._is_shut_down else 1
-        elif method == "notifications/cancelled":
-            self._unanswered.pop(params["requestId"], None)
         elif method == "textDocument/didOpen":
             self._documents[params["textDocument"]["uri"]] = [body]
         elif method == "textDocument/didChange":
