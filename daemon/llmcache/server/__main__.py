@@ -6,8 +6,9 @@ import gc
 import os
 import sys
 
-from llmcache_protocol.endpoint import Unavailable, socket_path
-from llmcache_protocol.liveness import lock_path, sign_lock, unreachable_daemons
+from llmcache.client.locks import sign_lock, unreachable_daemons
+from llmcache.errors import Unavailable
+from llmcache_protocol.endpoint import lock_path, socket_path
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ from llmcache.server.mcp.definitions import always_loaded_characters, prompt_def
 from llmcache.server.mcp.roots import Roots
 from llmcache.server.mcp.tools import HOOK_TOOL, INSTRUCTIONS, PROMPTS, TOOLS, Tool
 from llmcache.text import sendable
-from llmcache_protocol.endpoint import peer_process
+from llmcache.workspace.system import peer_process
 from llmcache_protocol.hello import Hello
 
 Page = TypeVar("Page")
