@@ -43,12 +43,13 @@ def read_if_there(path: str) -> bytes:
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
-    """Replaces a file through any link, with its owner, and waits for the disk. `mode` is a new file's."""
+    """Replaces a file, through any link, and waits for the disk. It keeps its owner, and gets this mode."""
     path = path.resolve()
     missing = list(takewhile(lambda each: not each.exists(), [path, *path.parents]))
     # What root creates in someone's folder is theirs too.
     owner = (missing[-1].parent if missing else path).stat()
     path.parent.mkdir(mode=0o700 if mode == 0o600 else 0o777, parents=True, exist_ok=True)
+    # Nobody else may enter this folder, so a draft that a kill leaves in it stays private.
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".llmcache-") as folder:
         with open(temporary := Path(folder, path.name), "wb") as file:
             file.write(data)
@@ -56,6 +57,6 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
             for created in (temporary, *missing[1:]):
                 with suppress(OSError):  # only root may give a file away
                     os.chown(created, owner.st_uid, owner.st_gid)
-            os.fchmod(file.fileno(), mode if missing else owner.st_mode)
+            os.fchmod(file.fileno(), mode)
             os.fsync(file.fileno())
         temporary.replace(path)

@@ -194,7 +194,7 @@ def _apply(path: Path, edit: Edit, *, mode: int = 0o600) -> None:
     # Read again at the last moment, as a running Claude Code rewrites its own files.
     data = edit(_read(path), _read(_original(path)))
     if data or _was_empty(path):
-        write_atomically(path, data, mode=mode)
+        write_atomically(path, data, mode=path.stat().st_mode if path.exists() else mode)
     else:
         path.resolve().unlink()
 
