@@ -1,5 +1,6 @@
 """Settings: `config.yaml` in the state folder, overridden by the environment."""
 
+import difflib
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated, Any
 import msgspec
 
 from llmcache.errors import ConfigError, Unparsable
+from llmcache.syntax.languages import LANGUAGES
 from llmcache.text import decode
 from llmcache_protocol.endpoint import state_folder
 
@@ -92,8 +94,6 @@ def _read_file(path: Path) -> dict[str, Any]:
 
 
 def _convert(settings: Mapping[str, Any], origin: str) -> Config:
-    from llmcache.syntax.languages import LANGUAGES
-
     try:
         config = msgspec.convert(settings, Config, strict=False)
     except msgspec.ValidationError as error:
@@ -106,8 +106,6 @@ def _convert(settings: Mapping[str, Any], origin: str) -> Config:
 
 
 def _unknown(name: str, known: Collection[str]) -> str:
-    import difflib
-
     close = difflib.get_close_matches(name.lower(), [each.lower() for each in known], 1, 0.7)
     meant = [each for each in known if each.lower() in close]
     advice = f"Did you mean {meant[0]}?" if meant else f"It knows {', '.join(sorted(known))}."

@@ -18,9 +18,7 @@ def shortened(text: str, limit: int) -> str:
 
 def window(text: str, start: int, width: int) -> str:
     """A part of a text, with a mark at each end that was cut."""
-    return (
-        ("…" if start > 0 else "") + text[start : start + width] + ("…" if start + width < len(text) else "")
-    )
+    return "…" * (start > 0) + text[start : start + width] + "…" * (start + width < len(text))
 
 
 def first_that_fit(pieces: Iterable[str], room: float, gap: int = 1) -> list[str]:

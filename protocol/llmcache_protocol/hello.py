@@ -25,14 +25,14 @@ class Hello:
 
 
 def encode_hello(role: str, folder: str, *, is_chosen: bool = False) -> bytes:
-    details = [f"{name}={_encode_path(path)}" for name, path in settings_places().items()]
+    details = [f"{name}={_encode_path(path)}" for name, path in paths_in_environment().items()]
     words = [GREETING.decode(), role, _encode_path(folder), *details, *[CHOSEN] * is_chosen]
     return " ".join(words).encode() + b"\n"
 
 
-def settings_places() -> dict[str, str]:
-    """This process's settings variables, as absolute paths."""
-    names = filter(os.environ.get, SETTINGS_VARIABLES)
+def paths_in_environment(variables: tuple[str, ...] = SETTINGS_VARIABLES) -> dict[str, str]:
+    """Returns those of the variables that this process has, as absolute paths."""
+    names = filter(os.environ.get, variables)
     return {name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in names}
 
 

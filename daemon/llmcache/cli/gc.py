@@ -1,7 +1,7 @@
 import argparse
 import re
 
-from llmcache.cli.client import add_json_option, report
+from llmcache.cli.asking import add_json_option, report
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _PART = r"(\d+(?:\.\d+)?)([smhdw])"

@@ -1,7 +1,7 @@
 import argparse
 import os
 
-from llmcache.cli.client import add_json_option, ask, existing_folder, print_result
+from llmcache.cli.asking import add_json_option, ask, existing_folder, print_result
 from llmcache.cli.progress import Progress
 from llmcache.errors import LlmcacheError
 

@@ -2,7 +2,7 @@ import argparse
 import os
 
 from llmcache.bridge.relay import relay
-from llmcache.cli.client import existing_folder
+from llmcache.cli.asking import existing_folder
 from llmcache_protocol.hello import encode_hello
 
 

@@ -1,6 +1,6 @@
 import argparse
 
-from llmcache.cli.client import add_json_option, place, report
+from llmcache.cli.asking import add_json_option, report, split_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,5 +12,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    folder, path = place(arguments.path) if arguments.path else (".", None)
+    folder, path = split_path(arguments.path) if arguments.path else (".", None)
     report("find_references", {"symbol": arguments.symbol, "path": path}, arguments, folder=folder)

@@ -1,7 +1,7 @@
 import argparse
 import sys
 
-from llmcache.cli.client import add_json_option, place, report
+from llmcache.cli.asking import add_json_option, report, split_path
 from llmcache.text import decode
 
 
@@ -19,5 +19,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     query = decode(sys.stdin.buffer.read()) if arguments.query == ["-"] else " ".join(arguments.query)
-    folder, path = place(arguments.path) if arguments.path else (".", None)
+    folder, path = split_path(arguments.path) if arguments.path else (".", None)
     report("search_code", {"query": query, "path": path, "limit": arguments.limit}, arguments, folder=folder)

@@ -1,6 +1,6 @@
 import argparse
 
-from llmcache.cli.client import add_json_option, place, report
+from llmcache.cli.asking import add_json_option, report, split_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    folder, path = place(arguments.path)
+    folder, path = split_path(arguments.path)
     if arguments.symbol is None:
         report("understand_package", {"path": path}, arguments, folder=folder)
     else:

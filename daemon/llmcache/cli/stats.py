@@ -1,6 +1,6 @@
 import argparse
 
-from llmcache.cli.client import ask, report
+from llmcache.cli.asking import ask, report
 from llmcache.errors import LlmcacheError
 
 

@@ -2,7 +2,7 @@ import argparse
 import os
 from typing import Any
 
-from llmcache.cli.client import add_json_option, print_result
+from llmcache.cli.asking import add_json_option, print_result
 from llmcache.client.connection import connect_if_running, require_not_suspended
 from llmcache.client.control import request
 from llmcache.client.locks import unreachable_daemons

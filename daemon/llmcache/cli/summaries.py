@@ -2,7 +2,15 @@ import argparse
 import os
 import sys
 
-from llmcache.cli.client import add_json_option, ask, existing_folder, place, print_result, printable, report
+from llmcache.cli.asking import (
+    add_json_option,
+    ask,
+    existing_folder,
+    print_result,
+    printable,
+    report,
+    split_path,
+)
 from llmcache.cli.progress import Progress
 from llmcache.errors import LlmcacheError
 from llmcache.features.summaries.provider.endpoints import VARIABLES
@@ -42,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.action in (None, "list"):
-        folder, path = place(arguments.path or "")
+        folder, path = split_path(arguments.path or "")
         return report("list_summaries", {"path": path}, arguments, folder=folder)
     if arguments.action in ("drop", "rewrite"):
         return _repair(arguments)
@@ -58,11 +66,8 @@ def run(arguments: argparse.Namespace) -> None:
         "cap": arguments.budget or os.environ.get("LLMCACHE_DAILY_BUDGET") or None,
         "dry_run": arguments.dry_run,
     }
-    if (
-        sys.stdin.isatty()
-        and sys.stdout.isatty()
-        and not (arguments.yes or arguments.dry_run or arguments.json)
-    ):
+    is_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    if is_terminal and not (arguments.yes or arguments.dry_run or arguments.json):
         offer = ask("turn_on", params | {"dry_run": True}, folder=folder, data=True)
         if offer["data"]["provider"]:
             print(printable(offer["text"]), "Go ahead? [y/N] ", sep="\n", end="", flush=True)
@@ -77,7 +82,7 @@ def _repair(arguments: argparse.Namespace) -> None:
         raise LlmcacheError(
             f"Say which summaries to {arguments.action}: give a PATH, such as `.`, or --from."
         )
-    folder, path = place(arguments.path or "")
+    folder, path = split_path(arguments.path or "")
     params = {"path": path, "origin": arguments.origin, "dry_run": arguments.dry_run}
     if arguments.action == "drop":
         return report("drop_summaries", params | {"everywhere": everywhere}, arguments, folder=folder)

@@ -1,7 +1,7 @@
 import argparse
 import os
 
-from llmcache.cli.client import add_json_option, place, report
+from llmcache.cli.asking import add_json_option, report, split_path
 from llmcache.errors import ConfigError
 
 
@@ -40,13 +40,12 @@ def run(arguments: argparse.Namespace) -> None:
         report("team_status", {"url": url, "check": True}, arguments)
     elif arguments.action == "leave":
         report("leave_team", {}, arguments)
-    elif arguments.action == "pull":
-        folder, path = place(arguments.path or "")
-        report("pull_from_team", {"url": url, "path": path}, arguments, folder=folder)
-    elif arguments.replace and not arguments.path:
-        raise ConfigError("Name what to replace: `llmcache team push --replace PATH`.")
     else:
-        folder, path = place(arguments.path or "")
-        report(
-            "push_to_team", {"url": url, "path": path, "replace": arguments.replace}, arguments, folder=folder
-        )
+        folder, path = split_path(arguments.path or "")
+        params = {"url": url, "path": path}
+        if arguments.action == "pull":
+            report("pull_from_team", params, arguments, folder=folder)
+        elif arguments.replace and not arguments.path:
+            raise ConfigError("Name what to replace: `llmcache team push --replace PATH`.")
+        else:
+            report("push_to_team", params | {"replace": arguments.replace}, arguments, folder=folder)

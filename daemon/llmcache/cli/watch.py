@@ -1,6 +1,6 @@
 import argparse
 
-from llmcache.cli.client import ask, existing_folder, printable
+from llmcache.cli.asking import ask, existing_folder, printable
 from llmcache.cli.progress import Progress
 
 

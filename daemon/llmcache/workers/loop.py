@@ -5,6 +5,7 @@ import pickle
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -27,8 +28,6 @@ def serve_calls(*functions: Callable[..., object], concurrent: bool = False) -> 
         except LlmcacheError as error:
             frame = pickle.dumps((number, None, error))
         except Exception:
-            import traceback
-
             frame = pickle.dumps((number, None, RuntimeError(traceback.format_exc())))
         with writing, suppress(ConnectionError):
             replies.write(len(frame).to_bytes(4) + frame)

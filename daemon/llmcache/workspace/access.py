@@ -75,12 +75,8 @@ class Workspace:
 
     def not_found(self, path: str, base: str, may_name: Callable[[str], bool] = bool) -> NotFound:
         name = folded(path.rpartition("/")[2])
-        others = [other for other in self.listing.files if folded(other.rpartition("/")[2]) == name]
-        others = [
-            each
-            for each in others
-            if each != path and not self.policy.refusal_reason(each) and may_name(each)
-        ]
+        namesakes = {each for each in self.listing.files if folded(each.rpartition("/")[2]) == name} - {path}
+        others = [each for each in namesakes if not self.policy.refusal_reason(each) and may_name(each)]
         others.sort(key=lambda other: (not folded(other).endswith(folded(path)), len(other), other))
         meant = " or ".join(self.shown(other, base) for other in others[:3])
         advice = f"Did you mean {meant}?" if others else f"Paths start at {base}."

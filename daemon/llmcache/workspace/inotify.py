@@ -14,7 +14,7 @@ class ChosenFolders(InotifyEmitter):
         mask = self.get_event_mask_from_filter()
         self._inotify = _Group(self._inotify_fd, os.fsencode(self.watch.path), mask, True)
 
-    def cover(self, folders: Collection[str]) -> tuple[bool, int]:
+    def watch_only(self, folders: Collection[str]) -> tuple[bool, int]:
         """Whether any watch is new, and how many folders could not be given one."""
         if (group := self._inotify) is None:
             return False, len(folders)

@@ -37,6 +37,10 @@ class Repository:
     is_ignored: dict[str, bool] = field(default_factory=dict)
 
 
+_Entry = tuple[str, str, Repository]
+"""A kind, a path, and the repository that holds it."""
+
+
 class Listing:
     """`refreshed` blocks, and runs on one thread at a time. The rest may be used meanwhile."""
 
@@ -59,21 +63,21 @@ class Listing:
         """Itself if the file set cannot have changed, else a new listing."""
         listing = Listing(self.root)
         same_rules = all(self._rule_is_same(path) for path in changed(self._rule_stamps))
-        doubtful = set()
+        altered = set()
         for folder in changed(self.folders, self.root):
             stamp = stamp_of(os.path.join(self.root, folder))
             entries = self._read_folder(folder)
             if entries == self._entries[folder]:
                 self.folders[folder] = stamp
             else:
-                doubtful.add(folder)
-                same_rules &= _shapes_rules(entries) == _shapes_rules(self._entries[folder])
-        if self.folders and same_rules and not doubtful and not any(map(git.can_read, self._failed)):
+                altered.add(folder)
+                same_rules &= _git_markers(entries) == _git_markers(self._entries[folder])
+        if self.folders and same_rules and not altered and not any(map(git.can_read, self._failed)):
             return self
         if same_rules:
             listing._repositories = dict(self._repositories)
             listing._rule_stamps, listing._rule_digests = dict(self._rule_stamps), dict(self._rule_digests)
-        listing._crawl(self, doubtful)
+        listing._crawl(self, altered)
         return listing
 
     def is_still_listed(self, path: str) -> bool:
@@ -82,10 +86,8 @@ class Listing:
             return False
         own = self._repositories[""]
         index, *pattern_files = own.rule_files
-        is_allowed = own.is_ignored.get(path + FILE) is False
-        is_index_same = stamp_of(index) == self._rule_stamps[index] != UNPROVEN
-        if path in own.tracked and (is_index_same or not is_allowed):
-            return is_index_same or self._rule_is_same(index)
+        if path in own.tracked:
+            return self._rule_is_same(index)
         folders = folders_above(path)
         rules = [*pattern_files, *(os.path.join(self.root, folder, ".gitignore") for folder in folders)]
         for nested in filter(None, map(self._repositories.get, folders[1:])):
@@ -114,10 +116,10 @@ class Listing:
                 return failure.reason
         return None
 
-    def _crawl(self, previous: "Listing", doubtful: set[str]) -> None:
+    def _crawl(self, previous: "Listing", altered: set[str]) -> None:
         accepted = [(FOLDER, "", self._repository(""))]
         while accepted:
-            unjudged: dict[str, list[tuple[str, str, Repository]]] = defaultdict(list)
+            unjudged: dict[str, list[_Entry]] = defaultdict(list)
             while accepted:
                 if len(self.files) + len(self.folders) + len(accepted) > MAX_ENTRIES:
                     raise Refused(self.root, _TOO_MANY)
@@ -127,7 +129,7 @@ class Listing:
                 elif kind in UNLISTED:
                     self.skipped[path] = UNLISTED[kind]
                 else:
-                    for entry in self._enter(path, repository, previous, doubtful):
+                    for entry in self._enter(path, repository, previous, altered):
                         _, child, holder = entry
                         if child in holder.tracked or holder.is_ignored.get(child + entry[0]) is False:
                             accepted.append(entry)
@@ -137,17 +139,17 @@ class Listing:
                 accepted += self._judge(entries)
 
     def _enter(
-        self, folder: str, repository: Repository, previous: "Listing", doubtful: set[str]
-    ) -> list[tuple[str, str, Repository]]:
+        self, folder: str, repository: Repository, previous: "Listing", altered: set[str]
+    ) -> list[_Entry]:
         absolute = os.path.join(self.root, folder)
-        if folder in previous.folders and folder not in doubtful:
+        if folder in previous.folders and folder not in altered:
             self.folders[folder], entries = previous.folders[folder], previous._entries[folder]
         else:
             self.folders[folder], entries = stamp_of(absolute), self._read_folder(folder)
         self._entries[folder] = entries
         if not entries:
             self._leave_unread(folder, "it cannot be read")
-        has_ignore_file, has_git = _shapes_rules(entries)
+        has_ignore_file, has_git = _git_markers(entries)
         if folder and has_git and is_repository(absolute):
             if shared_git_folder(absolute):
                 self.skipped[folder] = "it is another worktree, and so a workspace of its own"
@@ -159,7 +161,7 @@ class Listing:
                 self._failed.append(absolute)
                 return []
         if has_ignore_file:
-            self._note_rule(os.path.join(absolute, ".gitignore"))
+            self._stamp_rule(os.path.join(absolute, ".gitignore"))
         prefix = folder and f"{folder}/"
         names = entries.split("\0")[1:-1]
         return [(name[0], prefix + name[1:], repository) for name in names if name[1:] != ".git"]
@@ -168,7 +170,7 @@ class Listing:
         self.skipped[folder] = reason
         self.unread.add(folder)
 
-    def _judge(self, entries: list[tuple[str, str, Repository]]) -> list[tuple[str, str, Repository]]:
+    def _judge(self, entries: list[_Entry]) -> list[_Entry]:
         repository = entries[0][2]
         start = len(repository.prefix)
         folder = os.path.join(self.root, repository.prefix)
@@ -183,7 +185,7 @@ class Listing:
             excludes_files = git.excludes_files(absolute)
             rule_files = [*git.rule_files(absolute), *excludes_files]
             for path in rule_files:
-                self._note_rule(path)
+                self._stamp_rule(path)
             tracked = set()
             for path in git.tracked_files(absolute):
                 while path and prefix + path not in tracked:
@@ -192,7 +194,7 @@ class Listing:
             self._repositories[folder] = Repository(prefix, rule_files, excludes_files, tracked)
         return self._repositories[folder]
 
-    def _note_rule(self, path: str) -> None:
+    def _stamp_rule(self, path: str) -> None:
         if path not in self._rule_stamps:
             self._rule_stamps[path] = stamp_of(path)
             self._rule_digests[path] = zlib.crc32(read_if_there(path))
@@ -222,5 +224,5 @@ def _kind(entry: os.DirEntry[str]) -> str:
     return FILE if entry.is_file() else FOLDER if entry.is_dir() else "s"
 
 
-def _shapes_rules(entries: str) -> tuple[bool, bool]:
+def _git_markers(entries: str) -> tuple[bool, bool]:
     return "\0f.gitignore\0" in entries, "\0d.git\0" in entries or "\0f.git\0" in entries

@@ -66,8 +66,6 @@ def exclusion(patterns: Iterable[str]) -> Matcher:
 
 def folded(name: str) -> str:
     """The one spelling of all those that some file system takes for the same name."""
-    if name.isascii():
-        return name.lower()
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
 
 

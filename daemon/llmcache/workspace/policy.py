@@ -7,7 +7,6 @@ import os
 import re
 import threading
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import NamedTuple
 
 from llmcache.config import Config
@@ -161,7 +160,7 @@ class Policy:
 
 
 def _excluding(folder: str, patterns: tuple[str, ...], reason: str, worktrees: dict[str, str]) -> _Rule:
-    prefix, matches = os.path.join(folder, ""), _exclusion(patterns)
+    prefix, matches = os.path.join(folder, ""), exclusion(patterns)
     # To exclude `.claude/` says nothing of the checkouts in it, whose files are judged by their counterparts.
     nested = tuple(f"{each}/" for each, main in worktrees.items() if main == folder)
     return _Rule(prefix, lambda path: not path.startswith(nested) and matches(path[len(prefix) :]), reason)
@@ -190,6 +189,3 @@ def _lines_of(path: str) -> tuple[str, ...]:
             return tuple(decode(file.read()).split("\n"))
     except (OSError, Unparsable):
         return ("*",)
-
-
-_exclusion = lru_cache(64)(exclusion)

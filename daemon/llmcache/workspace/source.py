@@ -34,9 +34,7 @@ class Source:
     @cached_property
     def digest(self) -> bytes:
         """Git's blob id, taken from the bytes on disk."""
-        digest = hashlib.sha1(b"blob %d\0" % len(self.data), usedforsecurity=False)
-        digest.update(self.data)
-        return digest.digest()
+        return hashlib.sha1(b"blob %d\0" % len(self.data) + self.data, usedforsecurity=False).digest()
 
     @cached_property
     def decoded(self) -> Decoded:
@@ -70,8 +68,8 @@ def read_source(root: str, path: str, extensions: Mapping[str, str]) -> Source:
             raise Refused(path, "it is not a regular file")
         if status.st_size > MAX_FILE_BYTES:
             raise too_large(path)
-        with open(descriptor, "rb", buffering=0, closefd=False) as file:
-            data = file.readall()
+        with open(descriptor, "rb", closefd=False) as file:
+            data = file.read()
     finally:
         os.close(descriptor)
     language = language_of(path, extensions)
@@ -88,7 +86,7 @@ def too_large(path: str) -> Refused:
 
 def language_of(path: str, extensions: Mapping[str, str]) -> str | None:
     name = path.rpartition("/")[2]
-    return (extensions and extensions.get(os.path.splitext(name)[1].lower())) or language_for(name)
+    return extensions.get(os.path.splitext(name)[1].lower()) or language_for(name)
 
 
 def may_be_source(path: str, extensions: Mapping[str, str]) -> bool:

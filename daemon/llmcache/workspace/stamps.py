@@ -16,32 +16,20 @@ clock: Callable[[], int] = time.time_ns
 
 
 def stamp_of(path: str) -> Stamp:
-    """Take it before reading what it is to vouch for."""
+    """Takes a path's stamp. Do so before reading the content that it is to vouch for."""
+    stamp = _stat(path)
+    return UNPROVEN if stamp and clock() - stamp[0] < RACY_NANOSECONDS else stamp
+
+
+def changed(stamps: Mapping[str, Stamp], root: str = "") -> list[str]:
+    """Lists the paths, which start at `root` if it is given, that no longer have their stamps."""
+    prefix = root and f"{root}/"
+    return [path for path, stamp in stamps.items() if _stat(prefix + path) != stamp]
+
+
+def _stat(path: str) -> Stamp:
     try:
         status = os.stat(path)
     except OSError:
         return MISSING
-    if clock() - status.st_ctime_ns < RACY_NANOSECONDS:
-        return UNPROVEN
     return (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)
-
-
-def changed(stamps: Mapping[str, Stamp], root: str = "/") -> list[str]:
-    """The paths, absolute or relative to `root`, whose stamps do not vouch for them."""
-    try:
-        # A relative stat skips the walk down to the root, which is a fifth of the check's time.
-        folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
-    except OSError:
-        return list(stamps)
-    paths = []
-    for path, stamp in stamps.items():
-        try:
-            status = os.stat(path or ".", dir_fd=folder)
-        except OSError:
-            if stamp != MISSING:
-                paths.append(path)
-        else:
-            if stamp != (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino):
-                paths.append(path)
-    os.close(folder)
-    return paths

@@ -6,7 +6,7 @@ import os
 import resource
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 # Where a Mac's device management puts them, for the device and in a subfolder for each user.
 MANAGED_PREFERENCES = "/Library/Managed Preferences" if sys.platform == "darwin" else ""
+# Only inotify has such a limit.
+WATCH_LIMIT = "fs.inotify.max_user_watches"
 
 
 def emitter_class() -> "type[EventEmitter]":
-    """One that has a `cover` method must be told which folders to watch. FSEvents watches a whole tree."""
     if sys.platform == "darwin":
         from watchdog.observers.fsevents import FSEventsEmitter
 
@@ -29,6 +30,11 @@ def emitter_class() -> "type[EventEmitter]":
     from llmcache.workspace.inotify import ChosenFolders
 
     return ChosenFolders
+
+
+def watch_only(emitter: "EventEmitter", folders: Collection[str]) -> tuple[bool, int]:
+    """Calls `ChosenFolders.watch_only` on Linux. FSEvents always watches a whole tree."""
+    return emitter.watch_only(folders) if hasattr(emitter, "watch_only") else (False, 0)
 
 
 def peer_process(connection: socket.SocketType) -> int:

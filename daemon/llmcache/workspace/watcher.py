@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from watchdog import events
 from watchdog.observers.api import BaseObserver, EventEmitter
 
-from llmcache.workspace.system import emitter_class
+from llmcache.workspace.system import WATCH_LIMIT, emitter_class, watch_only
 
 # Opening and reading are left out, or our own reads would raise events.
 CONTENT_EVENTS: list[type[events.FileSystemEvent]] = [events.FileModifiedEvent]
@@ -33,15 +33,12 @@ class Watcher(events.FileSystemEventHandler):
         self._followed = folders
         previous = self._observer
         try:
-            emitter = self._emitter()
-            added, missed = emitter.cover(folders) if hasattr(emitter, "cover") else (False, 0)
+            added, missed = watch_only(self._emitter(), folders)
         except OSError as error:
             self.trouble = f"cannot watch ({error.strerror})"
             return False
         self.watches = len(folders) - missed
-        self.trouble = (
-            f"{missed:,} folders are unwatched; raise fs.inotify.max_user_watches" if missed else ""
-        )
+        self.trouble = f"{missed:,} folders are unwatched; raise {WATCH_LIMIT}" if missed else ""
         return added or self._observer is not previous
 
     def stop(self) -> None:
@@ -66,8 +63,6 @@ class Watcher(events.FileSystemEventHandler):
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         if type(event) in FOLDER_EVENTS:
             self._followed = None
-        elif type(event) in CONTENT_EVENTS and not self._matters(
-            os.fsdecode(event.src_path)[len(self._root) + 1 :]
-        ):
-            return
-        self._on_change()
+        path = os.fsdecode(event.src_path)[len(self._root) + 1 :]
+        if type(event) not in CONTENT_EVENTS or self._matters(path):
+            self._on_change()

@@ -11,6 +11,7 @@ from typing import Any
 
 from llmcache.features.claude_code.read_hooks import PERMISSION
 from llmcache_protocol.endpoint import PLACES
+from llmcache_protocol.hello import paths_in_environment
 
 NAME = "llmcache"
 # With their matchers.
@@ -22,6 +23,8 @@ EVENTS = {
     # This shows the ledger the conversations that pay for our tools and use none.
     "Stop": "",
 }
+# Claude Code may be started from another shell, and has to find the same daemon.
+DAEMON_PLACES = ("LLMCACHE_HOME", *PLACES)
 GUARD = "llmcache.cli.write_guard"
 HOOK = {
     "type": "mcp_tool",
@@ -64,7 +67,7 @@ def add_server(settings: Json) -> None:
     is_script = os.path.basename(script) == NAME and os.access(script, os.X_OK)
     command, *arguments = [script, "mcp"] if is_script else [sys.executable, "-P", "-m", NAME, "mcp"]
     server.update(type="stdio", command=command, args=arguments)
-    if places := _places():
+    if places := paths_in_environment(DAEMON_PLACES):
         _child(server, "env", dict).update(places)
 
 
@@ -75,7 +78,7 @@ def remove_server(settings: Json, before: Json) -> None:
         servers[NAME] = before["mcpServers"][NAME]
     elif NAME in servers:
         del servers[NAME]
-        _prune(settings, before, "mcpServers")
+        _drop_if_empty(settings, before, "mcpServers")
 
 
 def add_settings(settings: Json, before: Json, *, hooks: bool, approve: bool) -> None:
@@ -95,7 +98,7 @@ def remove_settings(settings: Json, before: Json) -> None:
 
 
 def wanted_hooks() -> list[tuple[str, Json]]:
-    settings = [f"{name}={value}" for name, value in _places().items()]
+    settings = [f"{name}={value}" for name, value in paths_in_environment(DAEMON_PLACES).items()]
     command = shlex.join(["env", *settings, sys.executable, "-P", "-m", GUARD])
     # A failure's exit status may be 2, which would block every Write.
     guard = {"type": "command", "command": f"{command} || true", "timeout": 15}
@@ -156,8 +159,8 @@ def _remove_permission(settings: Json, before: Json) -> None:
     permissions, earlier = settings.get("permissions", {}), before.get("permissions", {})
     if PERMISSION in permissions.get("allow", []) and PERMISSION not in earlier.get("allow", []):
         permissions["allow"].remove(PERMISSION)
-        _prune(permissions, earlier, "allow")
-        _prune(settings, before, "permissions")
+        _drop_if_empty(permissions, earlier, "allow")
+        _drop_if_empty(settings, before, "permissions")
 
 
 def _remove_hooks(settings: Json, before: Json) -> None:
@@ -167,19 +170,13 @@ def _remove_hooks(settings: Json, before: Json) -> None:
             group["hooks"] = [hook for hook in group["hooks"] if not _is_ours(hook)]
             if not group["hooks"]:
                 groups.remove(group)
-        _prune(settings["hooks"], before.get("hooks", {}), event)
-        _prune(settings, before, "hooks")
+        _drop_if_empty(settings["hooks"], before.get("hooks", {}), event)
+        _drop_if_empty(settings, before, "hooks")
 
 
 def _is_ours(hook: Json) -> bool:
     is_tool = all(hook.get(key) == HOOK[key] for key in ("type", "server", "tool"))
     return is_tool or f" -m {GUARD} " in str(hook.get("command"))
-
-
-def _places() -> dict[str, str]:
-    """Claude Code may be started from another shell, and has to find the same daemon."""
-    names = filter(os.environ.get, ("LLMCACHE_HOME", *PLACES))
-    return {name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in names}
 
 
 def _child(parent: Json, key: str, kind: type) -> Any:
@@ -188,7 +185,7 @@ def _child(parent: Json, key: str, kind: type) -> Any:
     return parent[key]
 
 
-def _prune(parent: Json, before: Json, key: str) -> None:
+def _drop_if_empty(parent: Json, before: Json, key: str) -> None:
     """Removes an empty container, unless the user had it so."""
     if key in parent and not parent[key] and before.get(key) != parent[key]:
         del parent[key]

@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 from llmcache.features.claude_code.conversation import OUTLINE_MARK, editing_conversation, load_conversation
+from llmcache.workspace.small_files import read_if_there
 
 # Claude Code writes its transcript a tenth of a second or so behind.
 TRANSCRIPT_SECONDS = 0.5
@@ -28,7 +29,7 @@ def refusal(event: dict[str, Any]) -> str:
     state = load_conversation(name)
     if path not in state.withheld and not _was_outlined(path, _read_when(transcript, holding="\n")):
         return ""
-    data = _read(path)
+    data = read_if_there(path)
     unseen = {n for first, last in state.view(agent, path, data).unseen for n in range(first, last + 1)}
     if unseen:
         unseen -= _lines_read(path, data, _read_when(transcript, holding=event.get("tool_use_id", "")))
@@ -85,15 +86,9 @@ def _results(path: str, transcript: bytes) -> Iterator[str]:
 def _read_when(transcript: str, *, holding: str) -> bytes:
     """Reads a transcript once it holds a text, or after a short wait for that."""
     deadline = time.monotonic() + TRANSCRIPT_SECONDS * bool(transcript)
-    while holding.encode() not in (data := _read(transcript)) and time.monotonic() < deadline:
+    while holding.encode() not in (data := read_if_there(transcript)) and time.monotonic() < deadline:
         time.sleep(0.03)
     return data
-
-
-def _read(path: str) -> bytes:
-    with suppress(OSError), open(path, "rb") as file:
-        return file.read()
-    return b""
 
 
 def _as_ranges(numbers: set[int]) -> str:

@@ -12,21 +12,25 @@ from typing import NamedTuple
 
 from llmcache.errors import ConfigError
 from llmcache.features.claude_code import entries
-from llmcache.features.claude_code.entries import edited_json, parsed
+from llmcache.features.claude_code.entries import Json, edited_json, parsed
 from llmcache.features.claude_code.read_hooks import PERMISSION, explanation, read_hook_origin
 from llmcache.workspace import settings_places
 from llmcache.workspace.claude_settings import SettingsFiles
 from llmcache.workspace.roots import home_folder, root_of
 from llmcache.workspace.small_files import write_atomically
-from llmcache_protocol import hello
 from llmcache_protocol.endpoint import state_folder
+from llmcache_protocol.hello import paths_in_environment
 
 ABSENT = ".absent"
 # A project's instructions. None but the last is ever created, as a CLAUDE.md switches every AGENTS.md off.
 MEMORIES = ("CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules/llmcache.md")
 
-Edit = Callable[[bytes, bytes], bytes]
-"""From a file's bytes now, and before `install`, to its new ones."""
+
+class FileEdit(NamedTuple):
+    path: Path
+    what: str
+    edit: Callable[[bytes, bytes], bytes]
+    """From the file's bytes now, and before `install`, to its new ones."""
 
 
 class Files(NamedTuple):
@@ -48,9 +52,9 @@ def install(project: str | None, *, hooks: bool = True, dry_run: bool = False) -
         "the hooks" if hooks else "no hooks",
     ]
     add_settings = partial(entries.add_settings, hooks=hooks, approve=not read_hook)
-    edits: list[tuple[Path, str, Edit]] = [
-        (files.servers, "the MCP server", partial(edited_json, edit=lambda now, _: entries.add_server(now))),
-        (files.settings, ", and ".join(parts), partial(edited_json, edit=add_settings)),
+    edits = [
+        _json_edit(files.servers, "the MCP server", lambda now, _: entries.add_server(now)),
+        _json_edit(files.settings, ", and ".join(parts), add_settings),
     ]
     for path, *_ in edits:
         if _leaves_workspace(path, project):
@@ -63,28 +67,28 @@ def install(project: str | None, *, hooks: bool = True, dry_run: bool = False) -
             f"Left {memory} alone, as it is a link out of the workspace. The tools work without it."
         )
     else:
-        edits.append(
-            (memory, "a marked block on when to use the tools", lambda now, _: entries.with_block(now))
-        )
-    changes = _changes([*edits, *_unwanted_memory(files, memory, project)])
+        what = "a marked block on when to use the tools"
+        edits.append(FileEdit(memory, what, lambda now, _: entries.with_block(now)))
+    # The block leaves any other file, and a CLAUDE.md that held nothing else goes with it.
+    others = [path for path in files.memories if path.resolve() != memory.resolve()]
+    edits += [_block_removal(path, "no block") for path in others if not _leaves_workspace(path, project)]
+    changes = _changes(edits)
     for path, _, edit in [] if dry_run else changes:
         with _explained(path):
             _keep_original(path)
             _apply(path, edit, mode=0o644 if project else 0o600)
     if not dry_run:
         with _explained(Path(state_folder())):
-            settings_places.record(hello.settings_places())
+            settings_places.record(paths_in_environment())
     return [f"{'Would set' if dry_run else 'Set'} {what} in {path}" for path, what, _ in changes], remarks
 
 
 def uninstall(project: str | None, *, dry_run: bool = False) -> list[str]:
     files = _files(project)
-    edits: list[tuple[Path, str, Edit]] = [
-        (files.servers, "the MCP server", partial(edited_json, edit=entries.remove_server)),
-        (files.settings, "the permission and hooks", partial(edited_json, edit=entries.remove_settings)),
-    ]
-    edits += [
-        (path, "the marked block", lambda now, _: entries.without_block(now)) for path in files.memories
+    edits = [
+        _json_edit(files.servers, "the MCP server", entries.remove_server),
+        _json_edit(files.settings, "the permission and hooks", entries.remove_settings),
+        *(_block_removal(path, "the marked block") for path in files.memories),
     ]
     changes = _changes(edits)
     for path, _, edit in [] if dry_run else changes:
@@ -135,14 +139,11 @@ def check_setup(folder: str) -> list[str]:
         and any(each.get("disableAllHooks") for each in settings),
     }
     found_problems = [f"  {problem}" for problem, applies in problems.items() if applies]
-    state = (
-        "set up, with the Read hook"
-        if hooks
-        else "set up, without the Read hook (`llmcache install` adds it)"
-    )
+    state = "with the Read hook" if hooks else "without the Read hook (`llmcache install` adds it)"
     is_asking = read_hook and not any(str(rule).startswith(f"{PERMISSION}__") for rule in allowed)
     remarks = [f"  {explanation(read_hook)}"] if is_asking else []
-    return [f"Claude Code: {'needs mending' if found_problems else state}.", *found_problems, *remarks]
+    verdict = "needs mending" if found_problems else f"set up, {state}"
+    return [f"Claude Code: {verdict}.", *found_problems, *remarks]
 
 
 def _read_hook(project: str | None) -> str:
@@ -154,8 +155,9 @@ def _read_hook(project: str | None) -> str:
 
 def _files(project: str | None) -> Files:
     if project is None:
-        folder = Path(_config_folder())
-        servers = (folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
+        chosen = os.environ.get("CLAUDE_CONFIG_DIR")
+        folder = Path(os.path.realpath(os.path.expanduser(chosen or "~/.claude")))
+        servers = (folder if chosen else Path.home()) / ".claude.json"
         return Files(servers, folder / "settings.json", [folder / "CLAUDE.md"])
     root = Path(root_of(project))
     if str(root) == home_folder():
@@ -179,18 +181,19 @@ def _was_empty(path: Path) -> bool:
     return _original(path).exists() and not _read(_original(path))
 
 
-def _unwanted_memory(files: Files, kept: Path, project: str | None) -> list[tuple[Path, str, Edit]]:
-    """Takes the block out of any other file. A CLAUDE.md that held nothing else goes with it."""
-    others = [path for path in files.memories if path.resolve() != kept.resolve()]
-    others = [path for path in others if not _leaves_workspace(path, project)]
-    return [(path, "no block", lambda now, _: entries.without_block(now)) for path in others]
+def _json_edit(path: Path, what: str, edit: Callable[[Json, Json], None]) -> FileEdit:
+    return FileEdit(path, what, partial(edited_json, edit=edit))
+
+
+def _block_removal(path: Path, what: str) -> FileEdit:
+    return FileEdit(path, what, lambda now, _: entries.without_block(now))
 
 
 def _leaves_workspace(path: Path, project: str | None) -> bool:
     return project is not None and not path.resolve().is_relative_to(root_of(project))
 
 
-def _apply(path: Path, edit: Edit, *, mode: int = 0o600) -> None:
+def _apply(path: Path, edit: Callable[[bytes, bytes], bytes], *, mode: int = 0o600) -> None:
     # Read again at the last moment, as a running Claude Code rewrites its own files.
     data = edit(_read(path), _read(_original(path)))
     if data or _was_empty(path):
@@ -199,11 +202,7 @@ def _apply(path: Path, edit: Edit, *, mode: int = 0o600) -> None:
         path.resolve().unlink()
 
 
-def _config_folder() -> str:
-    return os.path.realpath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
-
-
-def _changes(edits: list[tuple[Path, str, Edit]]) -> list[tuple[Path, str, Edit]]:
+def _changes(edits: list[FileEdit]) -> list[FileEdit]:
     """Every edit is tried before any is made, so that one bad file leaves all of them alone."""
     changes = []
     for path, what, edit in edits:
@@ -211,7 +210,7 @@ def _changes(edits: list[tuple[Path, str, Edit]]) -> list[tuple[Path, str, Edit]
             if edit(data := _read(path), _read(_original(path))) != data:
                 if path.exists() and not os.access(path, os.W_OK):
                     raise ValueError("it is read-only")
-                changes.append((path, what, edit))
+                changes.append(FileEdit(path, what, edit))
     return changes
 
 
@@ -228,7 +227,7 @@ def _original(path: Path, suffix: str = "") -> Path:
     return Path(state_folder(), "claude-code", f"{name}-{path.name}{suffix}")
 
 
-def _json(path: Path) -> entries.Json:
+def _json(path: Path) -> Json:
     with _explained(path):
         return parsed(_read(path))
 

@@ -40,9 +40,8 @@ def read_tokens(data: bytes, lines: range) -> float:
     """Returns the tokens that Read sends for these lines, each after its number and a tab."""
     chosen = data.split(b"\n", max(0, lines.stop))[max(0, lines.start - 1) : max(0, lines.stop - 1)]
     numbers = len(chosen) * (len(str(lines.start + len(chosen) // 2)) + 1)
-    return min(
-        READ_TOKENS, (len(b"\n".join(chosen).decode(errors="replace")) + numbers) / CHARACTERS_PER_TOKEN
-    )
+    characters = len(b"\n".join(chosen).decode(errors="replace")) + numbers
+    return min(READ_TOKENS, characters / CHARACTERS_PER_TOKEN)
 
 
 def whole_read_tokens(data: bytes) -> float:

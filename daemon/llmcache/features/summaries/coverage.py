@@ -154,9 +154,7 @@ class Coverage:
 
     def _worktree(self, path: str) -> Checkout | None:
         checkout = self.checkout(path)
-        return (
-            next((each for each in checkout.lineage if each.main_top != each.top), None) if checkout else None
-        )
+        return checkout and next((each for each in checkout.lineage if each.main_top != each.top), None)
 
 
 def _innermost(path: str, folders: Iterable[str]) -> str:

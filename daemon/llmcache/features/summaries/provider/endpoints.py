@@ -22,7 +22,7 @@ _READS = {
     "AWS_SHARED_CREDENTIALS_FILE AWS_EC2_METADATA_DISABLED",
 }
 # The first of these that is set chooses the provider.
-_SIGNS = {
+_CHOOSES = {
     "LLMCACHE_API_KEY": "anthropic",
     "CLAUDE_CODE_USE_BEDROCK": "bedrock",
     "CLAUDE_CODE_USE_VERTEX": "vertex",
@@ -40,7 +40,7 @@ _NEEDS_ONE_OF = {
 }
 # By how a region's name starts. These profiles keep the source in its area; `global` may send it anywhere.
 _BEDROCK_AREAS = {"us-gov-": "us-gov", "us-": "us", "eu-": "eu"}
-VARIABLES = {*_SIGNS, *" ".join([_SHARED, *_READS.values()]).split()}
+VARIABLES = {*_CHOOSES, *" ".join([_SHARED, *_READS.values()]).split()}
 NO_PROVIDER = (
     "No provider is set. Export LLMCACHE_API_KEY or ANTHROPIC_API_KEY (or the variables of Vertex AI, "
     "Bedrock or a local server) for this one command. With only a subscription, run "
@@ -75,7 +75,7 @@ class Provider(Struct, frozen=True):
 
 def provider_from(environment: Mapping[str, str], name: str = "") -> Provider | None:
     values = {key: value.strip() for key, value in environment.items() if value.strip() not in ("", "0")}
-    name = name or next((provider for sign, provider in _SIGNS.items() if sign in values), "")
+    name = name or next((_CHOOSES[each] for each in _CHOOSES if each in values), "")
     if not name:
         return None
     if key := values.get("LLMCACHE_API_KEY"):

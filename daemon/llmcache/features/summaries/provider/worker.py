@@ -54,7 +54,7 @@ def complete(model: str, request: Request) -> CallOutcome:
         if error.status_code == 400 and options and (named or "output_config" in error.message):
             _refused_options.update((model, name) for name in named or options)
             return complete(model, request)
-        return _refusal(error)
+        return _outcome_of_error(error)
     except anthropic.APIConnectionError as error:
         cause = error.__cause__ or error
         was_sent = not type(cause).__name__.startswith(("Connect", "Proxy", "Local"))
@@ -66,7 +66,7 @@ def complete(model: str, request: Request) -> CallOutcome:
         return CallOutcome("failed", f"needs the `{sys.argv[1]}` extra. Install llmcache with it.")
     except Exception as error:  # Google's and Amazon's libraries each have errors of their own.
         return CallOutcome("failed", f"cannot be called ({_safe(error)}). {_MEND_CREDENTIALS}")
-    return _reading(message, request)
+    return _outcome_of_reply(message, request)
 
 
 @cache
@@ -82,7 +82,7 @@ def _client() -> Any:
     return anthropic.Anthropic(api_key=key, **options)
 
 
-def _reading(message: Any, request: Request) -> CallOutcome:
+def _outcome_of_reply(message: Any, request: Request) -> CallOutcome:
     """The SDK does not check a reply's shape, and a gateway may answer anything."""
     tokens = None
     with suppress(AttributeError, TypeError, ValueError):
@@ -106,7 +106,7 @@ def _reading(message: Any, request: Request) -> CallOutcome:
         return CallOutcome("unusable", str(reason), tokens)
 
 
-def _refusal(error: anthropic.APIStatusError) -> CallOutcome:
+def _outcome_of_error(error: anthropic.APIStatusError) -> CallOutcome:
     status, body = error.status_code, error.body
     while isinstance(body, dict):
         body = body.get("error") or body.get("message")

@@ -51,7 +51,7 @@ def existing_folder(path: str) -> str:
     return os.path.abspath(path)
 
 
-def place(path: str) -> tuple[str, str]:
+def split_path(path: str) -> tuple[str, str]:
     """The folder whose workspace a typed path is in, and the path as that workspace should get it."""
     if not os.path.lexists(path):
         return ".", path
