@@ -1,4 +1,4 @@
-"""Settings: `config.yaml` in the state folder, overridden by the environment."""
+"""Reads the settings from `config.yaml` in the state folder. The environment overrides them."""
 
 import difflib
 import os
@@ -26,7 +26,7 @@ VARIABLES = {*OVERRIDES, "LLMCACHE_HOME", "LLMCACHE_API_KEY", "LLMCACHE_SERVE_TO
 
 
 class Config(msgspec.Struct, frozen=True):
-    """`docs/configuration.md` describes each setting."""
+    """The settings, which `docs/configuration.md` describes."""
 
     db: str = "db"
     log_dir: str = "logs"
@@ -44,7 +44,6 @@ class Config(msgspec.Struct, frozen=True):
 
     @property
     def home(self) -> Path:
-        """The state folder."""
         return Path(state_folder())
 
     @property
@@ -61,7 +60,7 @@ def config_file() -> Path:
 
 
 def load_config() -> Config:
-    """In the daemon, only the file can set what spends or sends: it inherits no such variable."""
+    """Reads and checks the settings. The daemon inherits no variable that sets what spends or sends."""
     settings = _read_file(config_file())
     for variable, value in os.environ.items():
         if variable.startswith("LLMCACHE_") and variable not in VARIABLES:

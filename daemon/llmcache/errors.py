@@ -1,8 +1,8 @@
-"""Failures that a user can act on. Each message says what happened and what to do next."""
+"""Defines the failures that a user can act on. Each message says what happened and what to do next."""
 
 
 class LlmcacheError(Exception):
-    """Shown as it is, without a traceback."""
+    """A failure that is shown as it is, without a traceback."""
 
 
 class ConfigError(LlmcacheError):
@@ -22,11 +22,11 @@ class Refused(LlmcacheError):
 
 
 class NotFound(LlmcacheError):
-    """No such file or symbol."""
+    """A file or symbol does not exist."""
 
 
 class Unparsable(LlmcacheError):
-    """Why a text has no outline, as a clause: `it is binary, not text`."""
+    """A text has no outline. The message is a clause: `it is binary, not text`."""
 
 
 class Unavailable(LlmcacheError):

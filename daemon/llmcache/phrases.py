@@ -1,4 +1,4 @@
-"""Pieces of a reply, fitted to their room."""
+"""Words parts of a reply, and fits them to a length."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,7 +8,6 @@ def counted(number: int, noun: str) -> str:
 
 
 def join_present(separator: str, *parts: str) -> str:
-    """Leaves out the empty ones."""
     return separator.join(filter(None, parts))
 
 
@@ -17,12 +16,12 @@ def shortened(text: str, limit: int) -> str:
 
 
 def window(text: str, start: int, width: int) -> str:
-    """A part of a text, with a mark at each end that was cut."""
+    """Cuts out a part of a text, and marks each end that was cut."""
     return "…" * (start > 0) + text[start : start + width] + "…" * (start + width < len(text))
 
 
 def first_that_fit(pieces: Iterable[str], room: float, gap: int = 1) -> list[str]:
-    """The first pieces that together fit `room` characters, each with a separator as long as `gap`."""
+    """Returns the first pieces that fit `room` characters, each with a separator as long as `gap`."""
     taken = []
     for piece in pieces:
         room -= len(piece) + gap
@@ -33,7 +32,7 @@ def first_that_fit(pieces: Iterable[str], room: float, gap: int = 1) -> list[str
 
 
 def labelled_list(label: str, names: Sequence[str], room: int, total: int | None = None) -> str:
-    """`Label: a, b and 12 more`. `total` is for names that are only the first of many."""
+    """Writes `Label: a, b and 12 more`. Give `total` if the names are only the first of many."""
     total = len(names) if total is None else total
     shown = first_that_fit(names, room - len(f"{label}: and {total:,} more"), gap=2)
     if not shown:

@@ -1,4 +1,4 @@
-"""Anthropic's list prices, in dollars per million tokens."""
+"""Holds Anthropic's list prices, in dollars per million tokens."""
 
 import re
 from typing import NamedTuple

@@ -1,1 +1,1 @@
-"""How clients find and talk to the llmcache daemon. `protocol/README.md` is the specification."""
+"""Defines what the daemon and its clients agree on. `protocol/README.md` is the specification."""

@@ -1,4 +1,4 @@
-"""The one line with which every connection opens."""
+"""Writes and reads the line with which every connection opens."""
 
 import os
 
@@ -10,10 +10,9 @@ CHOSEN = "chosen"
 
 
 class Hello:
-    """What a client says of itself."""
+    """A client's role, folder and settings, parsed from its first line. Raises ValueError for any other."""
 
     def __init__(self, line: bytes) -> None:
-        """Raises ValueError for a line that is no hello."""
         greeting, self.role, folder, *details = line.decode("ascii").split()
         if greeting.encode() != GREETING or self.role not in ROLES:
             raise ValueError("not an llmcache hello")

@@ -1,4 +1,4 @@
-"""What llmcache adds to LSP. `protocol/README.md` specifies it; field names are camelCase on the wire."""
+"""Defines what llmcache adds to LSP, as `protocol/README.md` specifies it."""
 
 from msgspec import Struct
 
@@ -8,7 +8,7 @@ STATUS = "llmcache/status"
 
 
 class EditorSettings(Struct, rename="camel"):
-    """`initializationOptions`, and the `llmcache` section of `workspace/didChangeConfiguration`."""
+    """The settings in `initializationOptions`, or under `llmcache` in `didChangeConfiguration`."""
 
     signature: bool | list[str] = True
     """Whether a hover shows what a language's own server would; or the language ids for which it does."""

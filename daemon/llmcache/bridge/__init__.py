@@ -1,1 +1,1 @@
-"""`llmcache mcp` and `llmcache lsp`: a client's stdio, relayed to the daemon."""
+"""Relays a client's stdio to the daemon, for `llmcache mcp` and `llmcache lsp`."""

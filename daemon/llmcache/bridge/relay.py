@@ -125,15 +125,15 @@ class _Relay:
                 self._log.record(body, from_client=False)
 
     def _finish(self) -> None:
-        """The client has closed its end, but may still be reading: `echo request | llmcache mcp`."""
+        """Relays the last replies to a client that has closed stdin: `echo request | llmcache mcp`."""
         while self._daemon and self._log.is_waiting():
             if not select.select([self._daemon], [], [], 2)[0]:
                 return
             self._read_daemon()
 
     def _recover(self) -> None:
-        """Starts again only for a request, so that `llmcache stop` stays stopped."""
-        self._hang_up()
+        """Reconnects, but only if a request is waiting, so that `llmcache stop` stays stopped."""
+        self._disconnect()
         self._refuse(self._log.give_up("The llmcache daemon keeps stopping. See `llmcache status`."))
         if self._log.is_waiting():
             self._open(b"".join(map(self._from_client.wrap, self._log.replay())))
@@ -158,11 +158,11 @@ class _Relay:
 
     def _fail(self, error: Exception) -> None:
         """Answers every waiting request with the error. The next request tries again."""
-        self._hang_up()
+        self._disconnect()
         os.write(2, f"llmcache: {error}\n".encode(errors="replace"))
         self._refuse(self._log.give_up(str(error), attempts=0))
 
-    def _hang_up(self) -> None:
+    def _disconnect(self) -> None:
         if self._daemon:
             self._daemon.close()
         self._daemon, self._from_daemon, self._check_at = None, Framing(self._role), None

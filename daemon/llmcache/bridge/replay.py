@@ -1,4 +1,4 @@
-"""As much of a JSON-RPC conversation as a new daemon needs to take it up."""
+"""Keeps as much of a JSON-RPC conversation as a new daemon needs to take it up."""
 
 import json
 
@@ -55,13 +55,13 @@ class ReplayLog:
         return [*self._setup, *documents, *(body for body, _ in self._unanswered.values())]
 
     def is_replayed(self, body: bytes) -> bool:
-        """Whether this answers the replayed `initialize`, which the client must not see twice."""
+        """Tells whether this answers the replayed `initialize`, which the client must not see twice."""
         replayed = self._awaiting_replayed and f'"{REPLAYED_ID}"'.encode() in body
         self._awaiting_replayed &= not replayed
         return replayed
 
     def give_up(self, reason: str, attempts: int = ATTEMPTS) -> list[bytes]:
-        """Error replies for the requests that have been replayed this often."""
+        """Drops the requests that have been replayed this often, and returns an error for each."""
         lost = [number for number, (_, tries) in self._unanswered.items() if tries >= attempts]
         for number in lost:
             del self._unanswered[number]

@@ -1,4 +1,4 @@
-"""The `llmcache` command. Each subcommand is a module with `add_arguments` and `run`, imported on use."""
+"""Runs the `llmcache` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Asking the daemon, and printing what it says."""
+"""Asks the daemon, and prints what it says."""
 
 import argparse
 import json
@@ -20,7 +20,7 @@ def ask(
     data: bool = False,
     on_event: Callable[[Any], None] | None = None,
 ) -> Any:
-    """`{"text", "data"}`, from the workspace that `folder` is in. It starts the daemon if need be."""
+    """Returns the daemon's `{"text", "data"}` for the workspace that `folder` is in."""
     connection = connect(encode_hello("control", os.path.abspath(folder)))
     return request(connection, method, params, on_event, data=data)
 
@@ -34,7 +34,7 @@ def print_result(result: dict[str, Any], arguments: argparse.Namespace) -> None:
 
 
 def printable(text: str) -> str:
-    """Source and summaries may hold escape sequences, which a terminal would obey."""
+    """Replaces control characters on a terminal, which would obey any in source or summaries."""
     return text.translate(_CONTROLS) if os.isatty(1) else text
 
 
@@ -52,7 +52,7 @@ def existing_folder(path: str) -> str:
 
 
 def split_path(path: str) -> tuple[str, str]:
-    """The folder whose workspace a typed path is in, and the path as that workspace should get it."""
+    """Returns a folder in a typed path's workspace, and the path as that workspace should get it."""
     if not os.path.lexists(path):
         return ".", path
     absolute = os.path.abspath(path)

@@ -1,4 +1,4 @@
-"""From arguments to a subcommand, and from its errors to an exit status."""
+"""Runs the subcommand that the arguments name, and turns its errors into an exit status."""
 
 import argparse
 import importlib
@@ -42,7 +42,7 @@ def dispatch(words: list[str]) -> int:
 
 
 def _choose_command(words: list[str]) -> str:
-    """Only reached without a command, and so ends in help, the version or an error."""
+    """Parses arguments that name no command, and so ends in help, the version or an error."""
     parser = argparse.ArgumentParser(
         "llmcache",
         description="A warm, never-stale code index and summary cache for Claude Code and your editor.",
@@ -57,7 +57,7 @@ def _choose_command(words: list[str]) -> str:
 
 
 def _check_environment() -> None:
-    """The daemon checks config.yaml, but never sees this environment."""
+    """Checks the `LLMCACHE_` variables, which the daemon never sees."""
     if any(name.startswith("LLMCACHE_") and name != "LLMCACHE_HOME" for name in os.environ):
         from llmcache.config import load_config
 

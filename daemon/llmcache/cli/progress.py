@@ -1,11 +1,11 @@
-"""A progress bar on stderr, for the events of a long request."""
+"""Shows the progress of a long request."""
 
 import sys
 from typing import Any
 
 
 class Progress:
-    """Call it with `{"done", "total"}` and, if there is one, a `"note"`. Silent unless on a terminal."""
+    """A bar on stderr, if that is a terminal. Call it with `{"done", "total"}` and any `"note"`."""
 
     def __init__(self, label: str) -> None:
         self._label = label

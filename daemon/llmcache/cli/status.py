@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Starts no daemon."""
+    """Prints the status, without starting a daemon."""
     if connection := connect_if_running(socket_path(), encode_hello("control", os.getcwd())):
         result = request(connection, "status", {}, data=True)
     else:

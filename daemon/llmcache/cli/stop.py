@@ -17,11 +17,11 @@ from llmcache_protocol.hello import encode_hello
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It takes none."""
+    """Adds none."""
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Stops the daemons of other builds too, such as one left by an upgrade."""
+    """Stops the daemon of every build, such as one left by an upgrade."""
     stop = encode_hello("control", "/") + b'{"method":"stop"}\n'
     # All are told before any is waited for, because one may be waiting for a lock that another holds.
     stopping = []

@@ -1,4 +1,4 @@
-"""The hook before a Write. It is a command, so that it holds while the daemon or the MCP server is down."""
+"""Runs the Write guard. It is a command, so that it holds while the daemon or the MCP server is down."""
 
 import json
 import sys

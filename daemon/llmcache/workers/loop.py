@@ -1,4 +1,4 @@
-"""A worker's own side. It imports little, because a cold query waits for it."""
+"""Answers the daemon's calls, inside a worker."""
 
 import os
 import pickle

@@ -1,1 +1,1 @@
-"""Which files a workspace has, whether they may be served, and whether they have changed."""
+"""Knows which files a workspace has, whether they may be served, and whether they have changed."""

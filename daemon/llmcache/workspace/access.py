@@ -1,4 +1,4 @@
-"""The one way in for a path that a client names."""
+"""Checks and reads the paths that clients name. There is no other way in."""
 
 import asyncio
 import os
@@ -18,7 +18,7 @@ LONGEST_PATH = 4096
 
 
 class Workspace:
-    """In each method, `base` is the folder at which the client's paths start, in requests and in errors."""
+    """A folder's files and rules. A client's paths start at `base`, in requests and in errors."""
 
     def __init__(self, root: str) -> None:
         self.root = root

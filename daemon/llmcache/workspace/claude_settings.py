@@ -1,4 +1,4 @@
-"""What Claude Code's settings say about Read: what it is refused, asks for, or has a hook judge."""
+"""Reads from Claude Code's settings what Read is refused, must ask for, or has a hook check."""
 
 import getpass
 import glob
@@ -25,7 +25,7 @@ MALFORMED = (ValueError, LookupError, AttributeError, TypeError, RecursionError)
 
 @dataclass(frozen=True)
 class ClaudeSettings:
-    """What one file, or one command line, says."""
+    """The settings of one file, or one command line."""
 
     origin: str = ""
     denied: tuple[str, ...] = ()
@@ -66,7 +66,7 @@ class SettingsFiles:
         self._files: dict[tuple[str, str | None], SettingsFile] = {}
 
     def of_user(self) -> list[SettingsFile]:
-        """Lists the administrator's and the user's. The list changes only with `user_list_sources`."""
+        """Lists the administrator's and the user's files. Which ones depends on `user_list_sources`."""
         drop_ins = sorted(glob.glob(f"{glob.escape(MANAGED_FOLDER)}/managed-settings.d/*.json"))
         files = [self.at(path) for path in (f"{MANAGED_FOLDER}/managed-settings.json", *drop_ins)]
         if MANAGED_PREFERENCES:
@@ -77,7 +77,7 @@ class SettingsFiles:
         return files
 
     def in_folder(self, folder: str) -> list[SettingsFile]:
-        """Lists a project folder's own. The home folder's are the user's."""
+        """Lists a project folder's files. The home folder's count as the user's."""
         shared = [] if folder == home_folder() else [self.at(f"{folder}/.claude/settings.json")]
         return [*shared, self.at(f"{folder}/.claude/settings.local.json")]
 
@@ -98,7 +98,7 @@ def user_list_sources() -> list[str]:
 
 
 def settings_from(content: Any, origin: str, base: str | None = None) -> ClaudeSettings:
-    """Takes the JSON of a settings file. A part of the wrong shape is passed over, and the rest holds."""
+    """Converts a settings file's JSON. A part of the wrong shape is passed over, and the rest holds."""
     permissions = _part(content, "permissions", dict)
 
     def texts(key: str) -> tuple[str, ...]:
@@ -155,10 +155,10 @@ def _read_patterns(rules: Iterable[str]) -> tuple[str, ...]:
 
 
 def _may_block_read(group: Any) -> bool:
-    """A matcher is empty, `*`, a list of names or a regular expression. An async hook blocks nothing."""
+    """Tells whether a group has a hook that is not async, and a matcher that takes in Read."""
     if all(_part(hook, "async", bool) for hook in _part(group, "hooks", list)):
         return False
-    tools = _part(group, "matcher", str)
+    tools = _part(group, "matcher", str)  # empty, `*`, a list of names or a regular expression
     if re.fullmatch(r"[\w|, -]+", tools):
         return "Read" in re.split("[|, ]", tools)
     try:

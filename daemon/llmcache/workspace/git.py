@@ -1,4 +1,4 @@
-"""What git says of a folder: which paths it tracks, and which it ignores."""
+"""Asks git which paths it tracks, and which it ignores."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""Watching chosen folders with inotify, for `system`.
+"""Watches only chosen folders on Linux. Only `system` imports it.
 
 inotify takes a watch per folder, and watchdog cannot leave any out, so this uses its private methods.
 """
@@ -15,7 +15,7 @@ class ChosenFolders(InotifyEmitter):
         self._inotify = _Group(self._inotify_fd, os.fsencode(self.watch.path), mask, True)
 
     def watch_only(self, folders: Collection[str]) -> tuple[bool, int]:
-        """Whether any watch is new, and how many folders could not be given one."""
+        """Watches just these. Returns whether any watch is new, and how many folders got none."""
         if (group := self._inotify) is None:
             return False, len(folders)
         wanted = {os.path.join(group.path, os.fsencode(folder)).rstrip(b"/") for folder in folders}

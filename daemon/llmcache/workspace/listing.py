@@ -1,4 +1,4 @@
-"""A workspace's files, as git would list them, and a cheap proof that the list still holds.
+"""Lists a workspace's files as git would, and checks cheaply that the list still holds.
 
 Folders are read here and git only judges their entries, so after a change only the folders that changed
 are read again, and only names never seen before are put to git.
@@ -26,7 +26,7 @@ UNLISTED = {"l": "it is a symbolic link", "s": "it is not a regular file"}
 
 @dataclass
 class Repository:
-    """The workspace's own, or one nested in it. Its paths are relative to the workspace."""
+    """The workspace's repository, or one nested in it. Its paths are relative to the workspace."""
 
     prefix: str
     rule_files: list[str]
@@ -42,7 +42,7 @@ _Entry = tuple[str, str, Repository]
 
 
 class Listing:
-    """`refreshed` blocks, and runs on one thread at a time. The rest may be used meanwhile."""
+    """A workspace's files at one moment. It may be read while `refreshed` runs on one other thread."""
 
     def __init__(self, root: str) -> None:
         self.root = root
@@ -60,7 +60,7 @@ class Listing:
         self._rule_digests: dict[str, int] = {}
 
     def refreshed(self) -> "Listing":
-        """Itself if the file set cannot have changed, else a new listing."""
+        """Returns this listing if the set of files cannot have changed, else a new one. It blocks."""
         listing = Listing(self.root)
         same_rules = all(self._rule_is_same(path) for path in changed(self._rule_stamps))
         altered = set()
@@ -81,7 +81,7 @@ class Listing:
         return listing
 
     def is_still_listed(self, path: str) -> bool:
-        """Whether a few stats prove that git still lists the file. If not, ask `refusal_reason`."""
+        """Tells whether a few stats prove that git still lists a file. If not, ask `refusal_reason`."""
         if path not in self.files:
             return False
         own = self._repositories[""]
@@ -99,7 +99,7 @@ class Listing:
         own = self._repositories[""]
         unjudged = [path for path in paths if path in own.tracked and path + FILE not in own.is_ignored]
         if unjudged:
-            self._judge([(FILE, path, own) for path in unjudged])
+            self._unignored([(FILE, path, own) for path in unjudged])
 
     def refusal_reason(self, path: str) -> str | None:
         """Says why git would not list a path, by asking each repository on the way down to it. It blocks."""
@@ -129,16 +129,16 @@ class Listing:
                 elif kind in UNLISTED:
                     self.skipped[path] = UNLISTED[kind]
                 else:
-                    for entry in self._enter(path, repository, previous, altered):
+                    for entry in self._children(path, repository, previous, altered):
                         _, child, holder = entry
                         if child in holder.tracked or holder.is_ignored.get(child + entry[0]) is False:
                             accepted.append(entry)
                         elif child + entry[0] not in holder.is_ignored:
                             unjudged[holder.prefix].append(entry)
             for entries in unjudged.values():
-                accepted += self._judge(entries)
+                accepted += self._unignored(entries)
 
-    def _enter(
+    def _children(
         self, folder: str, repository: Repository, previous: "Listing", altered: set[str]
     ) -> list[_Entry]:
         absolute = os.path.join(self.root, folder)
@@ -170,7 +170,7 @@ class Listing:
         self.skipped[folder] = reason
         self.unread.add(folder)
 
-    def _judge(self, entries: list[_Entry]) -> list[_Entry]:
+    def _unignored(self, entries: list[_Entry]) -> list[_Entry]:
         repository = entries[0][2]
         start = len(repository.prefix)
         folder = os.path.join(self.root, repository.prefix)

@@ -1,4 +1,4 @@
-"""Patterns in the syntax of `.gitignore`, matched without backtracking.
+"""Matches patterns in the syntax of `.gitignore`, without backtracking.
 
 The text after a star is taken at its first fit and never tried again, and so are the names after a `**`.
 No match is lost by that, because the next star takes up whatever a later fit would have skipped.
@@ -65,7 +65,7 @@ def exclusion(patterns: Iterable[str]) -> Matcher:
 
 
 def folded(name: str) -> str:
-    """The one spelling of all those that some file system takes for the same name."""
+    """Returns one spelling for all those that some file system takes for the same name."""
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", name).casefold())
 
 

@@ -1,4 +1,4 @@
-"""Which paths are never served, whatever git says of them.
+"""Decides which paths are never served, whatever git says of them.
 
 A folder's own rules hold for all that is inside it, so a verdict never depends on where a client started.
 """
@@ -67,7 +67,7 @@ class _Rule(NamedTuple):
 
 
 class Policy:
-    """Any thread may use it."""
+    """The rules that exclude one workspace's paths. Any thread may use it."""
 
     def __init__(self, root: str) -> None:
         self.version = 0
@@ -142,7 +142,7 @@ class Policy:
     def _compile(
         self, config: Config, user: tuple[ClaudeSettings, ...], by_folder: dict[str, _FolderRules]
     ) -> list[_Rule]:
-        """Each source is a rule of its own, so that no `!pattern` can undo another file's exclusion."""
+        """Makes one rule of each source, so that no `!pattern` can undo another file's exclusion."""
         tops = [self._root, *self._worktrees.values()]
         rules = [_Rule("/", matches, DENIED) for matches in _denials(user, tops)]
         if config.exclude:
@@ -167,7 +167,7 @@ def _excluding(folder: str, patterns: tuple[str, ...], reason: str, worktrees: d
 
 
 def _denials(settings: Iterable[ClaudeSettings], folders: list[str]) -> list[Matcher]:
-    """A path that needs the user's say is refused too. To ask before every Read singles no path out."""
+    """Makes tests of the paths that Read is denied or must ask for, unless it asks for every path."""
     rules = [([*s.denied, *(rule for rule in s.asked if rule != EVERY_PATH)], s.base) for s in settings]
     return [rule_matcher(patterns, folders, base) for patterns, base in rules if patterns]
 

@@ -1,4 +1,4 @@
-"""Which workspace a folder belongs to."""
+"""Finds the workspace that a folder belongs to."""
 
 import glob
 import os
@@ -9,7 +9,7 @@ from llmcache.workspace.small_files import read_if_there
 
 
 def root_of(folder: str) -> str:
-    """The git top level, else the folder. A dotfiles repository does not claim the folders under home."""
+    """Returns the git top level, else the folder. A dotfiles repository claims nothing under home."""
     folder = candidate = os.path.realpath(folder)
     while is_crawlable(candidate):
         if is_repository(candidate):
@@ -61,7 +61,7 @@ def lineage_of(absolute: str) -> list[str]:
 
 
 def is_crawlable(root: str) -> bool:
-    """Not the home folder, nor one that holds it."""
+    """Tells whether a folder is neither the home folder nor above it."""
     return not is_within(home_folder(), root)
 
 
@@ -70,12 +70,12 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def is_in_folder(path: str, folder: str) -> bool:
-    """For workspace-relative paths, where `` is the root."""
+    """Does as `is_within` for workspace-relative paths, where the root is empty."""
     return not folder or is_within(path, folder)
 
 
 def folders_above(path: str) -> list[str]:
-    """`a/b/c.py` is in ``, `a` and `a/b`."""
+    """Returns `["", "a", "a/b"]` for `a/b/c.py`."""
     return ["", *(path[:index] for index, character in enumerate(path) if character == "/")]
 
 

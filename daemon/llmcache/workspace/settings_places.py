@@ -1,4 +1,4 @@
-"""Where clients have said that git and Claude Code keep their settings.
+"""Records where each client's git and Claude Code keep their settings.
 
 The daemon inherits no client's variables, so each value is written down, and its exclusions hold for all.
 """
@@ -21,7 +21,7 @@ _recording = threading.Lock()
 
 
 def record_file(variable: str) -> str:
-    """The file that lists a variable's values, a line each."""
+    """Names the file that lists a variable's values, a line each."""
     return os.path.join(state_folder(), _FILES[variable])
 
 

@@ -1,4 +1,4 @@
-"""Settings and the like: files that are read and written whole, and may not be there."""
+"""Reads and writes small files, such as settings, whole. A missing file reads as empty."""
 
 import os
 import tempfile
@@ -14,7 +14,7 @@ Value = TypeVar("Value")
 
 
 class CachedFile(Generic[Value]):
-    """A value made from a small file's bytes, made again only when they change. A missing file is empty."""
+    """A value derived from a file's bytes, and derived again only when they change."""
 
     def __init__(self, path: str, derive: Callable[[bytes], Value]) -> None:
         self.path = path

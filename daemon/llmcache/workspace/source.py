@@ -1,4 +1,4 @@
-"""One version of one file: the bytes that were hashed are the bytes that get parsed and sliced."""
+"""Reads a file once, so that the bytes that were hashed are those that get parsed and sliced."""
 
 import hashlib
 import os
@@ -17,6 +17,8 @@ MAX_FILE_BYTES = 4 << 20
 
 @dataclass
 class Source:
+    """One version of one file."""
+
     path: str
     """Relative to the workspace."""
     data: bytes
@@ -33,12 +35,12 @@ class Source:
 
     @cached_property
     def digest(self) -> bytes:
-        """Git's blob id, taken from the bytes on disk."""
+        """Computes git's blob id of the bytes."""
         return hashlib.sha1(b"blob %d\0" % len(self.data) + self.data, usedforsecurity=False).digest()
 
     @cached_property
     def decoded(self) -> Decoded:
-        """Raises Unparsable for a binary file, as do `text` and `lines`."""
+        """Decodes the bytes. Raises Unparsable for a binary file, as do `text` and `lines`."""
         return decode_with_guess(self.data)
 
     @property
@@ -47,12 +49,11 @@ class Source:
 
     @cached_property
     def lines(self) -> list[str]:
-        """Line `n` is at `n - 1`."""
         return self.text.removesuffix("\n").split("\n")
 
 
 def read_source(root: str, path: str, extensions: Mapping[str, str]) -> Source:
-    """Checks no rule: `Workspace.read` is the way in for a path that a client names."""
+    """Reads a file without checking the policy. For a path that a client names, use `Workspace.read`."""
     try:
         # Without O_NONBLOCK, opening a named pipe never returns.
         descriptor = os.open(os.path.join(root, path), os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
@@ -90,5 +91,5 @@ def language_of(path: str, extensions: Mapping[str, str]) -> str | None:
 
 
 def may_be_source(path: str, extensions: Mapping[str, str]) -> bool:
-    """A name with no extension may be a script's, which only its first line can tell."""
+    """Tells whether a name is a known language's or, having no extension, may be a script's."""
     return "." not in path.rpartition("/")[2] or language_of(path, extensions) is not None

@@ -1,4 +1,4 @@
-"""Telling from a stat that a file or folder has not changed."""
+"""Tells from a stat, kept as a stamp, that a file or folder has not changed."""
 
 import os
 import time

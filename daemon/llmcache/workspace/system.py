@@ -1,4 +1,4 @@
-"""All that differs between Linux (WSL included) and macOS. What it needs is imported on use."""
+"""Holds all that differs between Linux (WSL included) and macOS."""
 
 import gc
 import math
@@ -81,7 +81,7 @@ def _cpu_cgroups(process: Path) -> Iterator[Path]:
 
 
 def limit_memory(size: int) -> None:
-    """Past this many bytes, the process can allocate no more. macOS enforces no such limit."""
+    """Caps the bytes that this process can allocate. macOS enforces no such limit."""
     if sys.platform == "linux":
         allowed, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
         if allowed == resource.RLIM_INFINITY or allowed > size:

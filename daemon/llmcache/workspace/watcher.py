@@ -15,8 +15,9 @@ FOLDER_EVENTS = [events.DirCreatedEvent, events.DirDeletedEvent, events.DirMoved
 
 
 class Watcher(events.FileSystemEventHandler):
+    """Calls back on watchdog's thread. A write counts only if `matters` takes its relative path."""
+
     def __init__(self, root: str, matters: Callable[[str], bool], on_change: Callable[[], None]) -> None:
-        """Both callbacks run on watchdog's thread. `matters` judges a relative path that was written to."""
         self.trouble = ""
         self.watches = 0
         self._root = root
@@ -47,7 +48,7 @@ class Watcher(events.FileSystemEventHandler):
             self._observer = None
 
     def _emitter(self) -> EventEmitter:
-        """A new one if the root has been replaced, which raises no event."""
+        """Returns the emitter, or a new one if the root has been replaced, which raises no event."""
         status = os.stat(self._root)
         if self._observer and (status.st_dev, status.st_ino) == self._root_identity:
             for emitter in filter(EventEmitter.is_alive, self._observer.emitters):

@@ -1,4 +1,4 @@
-"""What each agent of one Claude Code conversation has seen of the large files.
+"""Records what each agent of one Claude Code conversation has seen of the large files.
 
 It is kept in a file of its own, which the Write guard reads with no daemon, store or configuration.
 """
@@ -43,7 +43,7 @@ class View(msgspec.Struct):
 
 
 class Conversation(msgspec.Struct):
-    """Its paths are absolute, with their links resolved."""
+    """One conversation's state. Its paths are absolute, with their links resolved."""
 
     views: dict[str, dict[str, View]] = {}
     """By agent, then by path."""

@@ -1,4 +1,4 @@
-"""What llmcache adds to Claude Code's files. Each edit takes a file's bytes and gives its new ones."""
+"""Adds llmcache's entries to the contents of Claude Code's files, and removes them."""
 
 import json
 import os
@@ -72,7 +72,7 @@ def add_server(settings: Json) -> None:
 
 
 def remove_server(settings: Json, before: Json) -> None:
-    """A server that was registered by hand before `install` is put back."""
+    """Removes the server, or puts back one that the user had registered before `install`."""
     servers = settings.get("mcpServers", {})
     if NAME in servers and NAME in before.get("mcpServers", {}):
         servers[NAME] = before["mcpServers"][NAME]
@@ -126,7 +126,7 @@ def with_block(data: bytes) -> bytes:
 
 
 def without_block(data: bytes) -> bytes:
-    """The line end before the block is ours too, unless it alone keeps two of the user's lines apart."""
+    """Removes the block, and the line end before it unless that keeps two of the user's lines apart."""
 
     def between(found: re.Match[bytes]) -> bytes:
         joins_lines = data[found.end() :] and data[: found.start()][-1:] not in (b"", b"\n")
@@ -143,7 +143,7 @@ def parsed(data: bytes) -> Json:
 
 
 def edited_json(data: bytes, before: bytes, edit: Callable[[Json, Json], None]) -> bytes:
-    """`before` is the file as `install` first found it, which comes back byte for byte where it can."""
+    """Applies an edit. `before`, the file as `install` found it, comes back byte for byte if it can."""
     settings = parsed(data)
     edit(settings, parsed(before))
     for known in (data, before):

@@ -1,4 +1,4 @@
-"""The settings that Claude Code was given on its command line."""
+"""Finds the settings that Claude Code was given on its command line."""
 
 import json
 import os
@@ -18,8 +18,9 @@ _RULE = re.compile(r"(?:[^\s,(]|\((?:\\.|[^)])*+\)?)++")
 
 
 class LaunchFlags:
+    """The settings in a command line whose paths start at `folder`."""
+
     def __init__(self, words: list[str], folder: str) -> None:
-        """Takes a command line, and the folder at which its paths start."""
         permissions: dict[str, list[str]] = {"allow": [], "deny": [], "additionalDirectories": []}
         self._given: list[ClaudeSettings] = []
         self._paths: list[str] = []

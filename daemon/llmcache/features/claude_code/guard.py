@@ -1,4 +1,4 @@
-"""The Write guard: no Write may replace lines that the model got only an outline of.
+"""Refuses a Write that would replace lines of which the model got only an outline.
 
 It needs no daemon, configuration or policy. It goes by the conversation's state, and by Claude Code's own
 transcript for what that lacks: the outlines that a fork inherits, and the Reads made while llmcache was down.

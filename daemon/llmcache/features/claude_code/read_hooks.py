@@ -1,4 +1,4 @@
-"""The user's own hooks on Read, which never see a call of llmcache's tools and so cannot block one."""
+"""Finds the user's own hooks on Read, which never see a call of llmcache's tools and so cannot block one."""
 
 import glob
 import json

@@ -1,4 +1,4 @@
-"""Which of Claude Code's files are changed, and how they are written."""
+"""Installs llmcache in Claude Code's files, uninstalls it, and checks the result."""
 
 import hashlib
 import os
@@ -107,7 +107,7 @@ def uninstall(project: str | None, *, dry_run: bool = False) -> list[str]:
 
 
 def check_setup(folder: str) -> list[str]:
-    """The state of the set-up that Claude Code would find in a folder, and how to mend it."""
+    """Describes the set-up that Claude Code would find in a folder, and how to mend it."""
     user, root = _files(None), root_of(folder)
     project = user if root == home_folder() else _files(root)
     local = project.settings.with_name("settings.local.json")
@@ -203,7 +203,7 @@ def _apply(path: Path, edit: Callable[[bytes, bytes], bytes], *, mode: int = 0o6
 
 
 def _changes(edits: list[FileEdit]) -> list[FileEdit]:
-    """Every edit is tried before any is made, so that one bad file leaves all of them alone."""
+    """Picks the edits that change a file. All are tried first, so that one bad file stops them all."""
     changes = []
     for path, what, edit in edits:
         with _explained(path):
@@ -222,7 +222,7 @@ def _keep_original(path: Path) -> None:
 
 
 def _original(path: Path, suffix: str = "") -> Path:
-    """Where a file is kept as `install` found it, until `uninstall`."""
+    """Names the copy of a file as `install` found it, which is kept until `uninstall`."""
     name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
     return Path(state_folder(), "claude-code", f"{name}-{path.name}{suffix}")
 

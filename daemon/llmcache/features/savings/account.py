@@ -1,4 +1,4 @@
-"""One agent's context, set against the context that it would have had without llmcache."""
+"""Sets one agent's context against the one that it would have had without llmcache."""
 
 import os
 from collections.abc import Iterator, Sequence

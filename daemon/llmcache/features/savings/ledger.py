@@ -1,4 +1,4 @@
-"""The ledger: for each day, sums keyed by section, name and measure."""
+"""Keeps the ledger: for each day, sums keyed by section, name and measure."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The report as one page, with no script and nothing to fetch."""
+"""Renders the report as one page, with no script and nothing to fetch."""
 
 from collections.abc import Callable, Mapping
 from datetime import date, timedelta

@@ -1,4 +1,4 @@
-"""The ledger's sums, as plain data and as text."""
+"""Sums the ledger, as plain data and as text."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

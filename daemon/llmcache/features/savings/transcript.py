@@ -1,4 +1,4 @@
-"""The requests that Claude Code made, from the transcript that it keeps. No text is kept from it."""
+"""Reads the requests that Claude Code made from its transcript, of which no text is kept."""
 
 import re
 from dataclasses import dataclass, field

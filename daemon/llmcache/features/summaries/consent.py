@@ -1,4 +1,4 @@
-"""Which folders the user lets llmcache send, to whom, and under what cap."""
+"""Records which folders the user lets llmcache send, to whom, and under what cap."""
 
 import os
 from collections.abc import Iterable
@@ -51,30 +51,30 @@ class Consent(Versioned):
     """For all folders together."""
 
     def grant(self, path: str, coverage: Coverage | None = None) -> Grant | None:
-        """The grant under which an absolute path may be sent."""
+        """Finds the grant under which an absolute path may be sent."""
         coverage = coverage or Coverage()
         folder = coverage.deciding_folder(path, self.folders)
         grant = self.folders.get(folder)
         return grant if grant and coverage.covers(folder, grant.scope, path) else None
 
     def grants(self, root: str, paths: Iterable[str]) -> dict[str, Grant]:
-        """The grants of those of a workspace's files that have one. For many, call it on a thread."""
+        """Finds the grant of each file that has one. For many, call it on a thread."""
         coverage = Coverage()
         return {path: grant for path in paths if (grant := self.grant(os.path.join(root, path), coverage))}
 
     def left_out(self, root: str, paths: Iterable[str]) -> list[str]:
-        """The repositories of those files that lie in a folder that is on, but that it does not cover."""
+        """Lists the repositories of files whose folder is on but does not cover them."""
         coverage = Coverage()
         return sorted(
             {
                 coverage.repository(folder) or root
                 for folder in {os.path.dirname(os.path.join(root, path)) for path in paths}
-                if self._is_around(folder, coverage) and not self.grant(folder, coverage)
+                if self._folder_is_on(folder, coverage) and not self.grant(folder, coverage)
             }
         )
 
     def reaches(self, folder: str) -> bool:
-        """Whether the folder, or any part of it, is on."""
+        """Tells whether any part of a folder is on."""
         coverage = Coverage()
         tops = {folder, coverage.in_main_checkout(folder)} if self.folders else ()
         inside = [
@@ -108,7 +108,7 @@ class Consent(Versioned):
 
     def withdraw(self, folder: str) -> None:
         self.folders = {each: grant for each, grant in self.folders.items() if not is_within(each, folder)}
-        if self._is_around(folder, Coverage()) or self.reaches(folder):
+        if self._folder_is_on(folder, Coverage()) or self.reaches(folder):
             self.folders[folder] = None
 
     def upgrade(self) -> bool:
@@ -117,8 +117,8 @@ class Consent(Versioned):
             grant.scope = Coverage().assumed_scope(folder)
         return bool(unscoped)
 
-    def _is_around(self, path: str, coverage: Coverage) -> bool:
-        """Whether the folder that decides for a path is on, whatever repository it was turned on for."""
+    def _folder_is_on(self, path: str, coverage: Coverage) -> bool:
+        """Tells whether a path's deciding folder is on, for whatever repository."""
         return bool(self.folders.get(coverage.deciding_folder(path, self.folders)))
 
 

@@ -1,4 +1,4 @@
-"""What an opt-in for a folder covers: that repository, its submodules and its worktrees, and no other.
+"""Decides what an opt-in for a folder covers: its repository, with submodules and worktrees, and no other.
 
 Summaries and team mode both ask here. It reads git's own small files and never runs git, so that one
 path can be checked on the event loop.
@@ -38,7 +38,7 @@ class Checkout:
 
     @cached_property
     def marks(self) -> frozenset[str]:
-        """Digests of which one at least outlasts a change of remote, or a new clone of the same one.
+        """Returns digests of which at least one outlasts a change of remote, or a new clone.
 
         A path cannot tell a repository from the next one there, nor can an inode, which is reused at once.
         """
@@ -53,12 +53,12 @@ class Checkout:
 
     @cached_property
     def lineage(self) -> list["Checkout"]:
-        """Itself, then the checkout of which it is a submodule, and so on."""
+        """Lists this checkout, the one of which it is a submodule, and so on."""
         return [self, *self.outer.lineage] if self.outer and self._is_submodule_of(self.outer) else [self]
 
     @cached_property
     def main_top(self) -> str:
-        """The top of the main checkout, which differs from `top` for a linked worktree."""
+        """Finds the main checkout's top, which differs from `top` for a linked worktree."""
         top, name = os.path.split(self._common_folder)
         return top if name == ".git" and self._common_folder != self._git_folder else self.top
 
@@ -82,23 +82,23 @@ class Checkout:
 
     @cached_property
     def _common_folder(self) -> str:
-        """The git folder that all of a repository's worktrees share."""
+        """Finds the git folder that all of a repository's worktrees share."""
         return os.path.normpath(os.path.join(self._git_folder, _text(f"{self._git_folder}/commondir")))
 
     @cached_property
     def _origin(self) -> str:
-        """The first remote's URL, since a clone can give it any name."""
+        """Returns the first remote's URL, since a clone can give it any name."""
         return next(iter(_settings(f"{self._common_folder}/config", "remote", "url").values()), "")
 
 
 class Coverage:
-    """Answers for absolute paths. It remembers what it found on the disk, so make one for each task."""
+    """Finds the checkouts of absolute paths. It remembers what it found, so make one for each task."""
 
     def __init__(self) -> None:
         self._checkouts: dict[str, Checkout | None] = {}
 
     def deciding_folder(self, path: str, choices: Mapping[str, object]) -> str:
-        """The innermost folder around a path that has a choice, where None means off; else ``.
+        """Finds the innermost folder, if any, that holds a path and has a choice. None means off.
 
         A linked worktree with no choice of its own follows the same path in the main checkout.
         """
@@ -111,7 +111,7 @@ class Coverage:
         return _innermost(self.in_main_checkout(path), choices) or own
 
     def covers(self, folder: str, scope: CoveredRepositories | None, path: str) -> bool:
-        """Whether the opt-in of a path's deciding folder was given for that path's repository."""
+        """Tells whether the opt-in of a path's deciding folder was given for its repository."""
         if folder == EVERYWHERE:
             return True
         scope, checkout = scope or self.assumed_scope(folder), self.checkout(path)
@@ -120,28 +120,28 @@ class Coverage:
         return is_in_reach and any(each & scope.marks for each in marks)
 
     def scope(self, folders: Iterable[str]) -> CoveredRepositories:
-        """The scope of the repositories that hold these folders now."""
+        """Identifies the repositories that hold these folders now."""
         checkouts = map(self.checkout, folders)
         return CoveredRepositories(
             frozenset().union(*(each.marks if each else _NO_REPOSITORY for each in checkouts))
         )
 
     def assumed_scope(self, folder: str) -> CoveredRepositories:
-        """The scope of an opt-in from the first release, which recorded only the folder."""
+        """Makes a scope for an opt-in from the first release, which recorded only the folder."""
         return CoveredRepositories(self.scope([folder]).marks, worktrees_elsewhere=False)
 
     def repository(self, path: str) -> str:
-        """The top of the repository that holds a path, itself or through submodules; else ``."""
+        """Finds the top of any repository that holds a path, itself or through submodules."""
         checkout = self.checkout(path)
         return checkout.lineage[-1].top if checkout else ""
 
     def in_main_checkout(self, path: str) -> str:
-        """The same path in the main checkout, if this one is in a linked worktree."""
+        """Maps a path in a linked worktree to the main checkout."""
         worktree = self._worktree(path)
         return worktree.main_top + path.removeprefix(worktree.top) if worktree else path
 
     def checkout(self, path: str) -> Checkout | None:
-        """The innermost one around a path. As for workspaces, a dotfiles repository claims nothing."""
+        """Finds the innermost checkout around a path. A dotfiles repository claims nothing."""
         unknown = []
         while path not in self._checkouts and is_crawlable(path):
             unknown.append(path)
@@ -162,7 +162,7 @@ def _innermost(path: str, folders: Iterable[str]) -> str:
 
 
 def _settings(file: str, section: str, name: str) -> dict[str, str]:
-    """One setting of each `[section "…"]` in a file of git's config syntax, by the quoted name."""
+    """Reads one setting of each `[section "…"]` in a git config file, by the quoted name."""
     found, subsection = {}, None
     for line in map(str.strip, _text(file).split("\n")):
         key, _, value = line.partition("=")

@@ -1,4 +1,4 @@
-"""What each summary is stored under: a digest of the text that it describes, and of nothing else.
+"""Makes each summary's key: a digest of the text that it describes, and of nothing else.
 
 Summaries are paid for, and shared between releases through a team's server, so these recipes never change.
 """
@@ -20,7 +20,7 @@ REMAINDER = -1
 
 
 class SummaryKeys(Struct, array_like=True):
-    """Of one version of a file."""
+    """The keys for one version of a file."""
 
     file: bytes = b""
     """Empty where a summary is not worth a call: the file is generated, or next to empty."""
@@ -59,7 +59,7 @@ def folder_key(file_summaries: Iterable[str]) -> bytes:
 
 
 def own_lines(outline: Outline, count: int) -> dict[int, list[int]]:
-    """The lines, from 0, of each symbol that is worth a summary, without those of such symbols inside it.
+    """Lists the lines, from 0, of each symbol worth a summary, less those of such symbols inside it.
 
     The remainder has all others, and the short methods, so that no method's body counts for its type.
     """

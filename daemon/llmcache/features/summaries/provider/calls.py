@@ -1,4 +1,4 @@
-"""One paid call: reserved against the cap, retried within bounds, and settled."""
+"""Makes a paid call: reserves its cost against the cap, retries within bounds, and settles it."""
 
 import asyncio
 import random
@@ -25,7 +25,7 @@ _WORKER = "llmcache.features.summaries.provider.worker"
 
 
 class TooLong(Unusable):
-    """A smaller request may succeed."""
+    """A request or reply was too long. A smaller request may succeed."""
 
 
 class ProviderFailed(LlmcacheError):
@@ -36,7 +36,7 @@ class ProviderFailed(LlmcacheError):
 
 @dataclass
 class CallOutcome:
-    """What the worker makes of one attempt."""
+    """The result of one attempt."""
 
     kind: Literal["reply", "busy", "failed", "too long", "unusable"]
     complaint: str
@@ -59,7 +59,7 @@ class ModelCaller:
         self._closed.set()
 
     async def ask(self, request: Request, permission: Callable[[], CallTerms], bill: DaySpend) -> Summaries:
-        """`permission` is asked before each attempt, and may raise. The cost is added to `bill`."""
+        """Buys summaries, and adds the cost to `bill`. `permission` runs before each try, and may raise."""
         for attempt in range(1, ATTEMPTS + 1):
             outcome = await self._attempt(request, permission, bill)
             if outcome.kind != "busy" or attempt == ATTEMPTS or outcome.retry_after > LONGEST_RETRY_SECONDS:

@@ -1,4 +1,4 @@
-"""Where a model is reached, taken from the environment of the user's own `summaries on`."""
+"""Finds where a model is reached, from the environment of the user's own `summaries on`."""
 
 import re
 from collections.abc import Mapping
@@ -65,7 +65,7 @@ class Provider(Struct, frozen=True):
 
     @property
     def endpoint(self) -> str:
-        """Fit to be shown."""
+        """Names the endpoint, without any password."""
         values = dict(self.variables)
         place = next(filter(None, map(values.get, _NEEDS_ONE_OF[self.name])), "")
         usual = {"vertex": f"Vertex AI ({place})", "bedrock": f"Amazon Bedrock ({place})"}

@@ -1,4 +1,4 @@
-"""What is asked of the model, and what is accepted from it."""
+"""Writes the requests to the model, and checks its replies."""
 
 import hashlib
 import re
@@ -48,7 +48,7 @@ class Request:
 
     @property
     def max_tokens(self) -> int:
-        """Thinking counts towards it."""
+        """Limits the reply, thinking included."""
         return 1024 + 60 * len(self.symbols)
 
     @property
@@ -83,7 +83,7 @@ SCHEMA = _object(
 
 
 class Material:
-    """What a file's requests are made from. Its `lines` are masked, if they are to be sent."""
+    """A file's lines and outline, for its requests. Mask the lines if they are to be sent."""
 
     def __init__(self, lines: list[str], outline: Outline) -> None:
         self.lines, self.outline, self.own = lines, outline, own_lines(outline, len(lines))
@@ -104,7 +104,7 @@ class Material:
 
 
 def file_request(material: Material, known: Summaries, wanted: list[int], room: int) -> Request:
-    """The next call for a file: for as many of the `wanted` symbols as fit, and last for the whole.
+    """Makes a file's next request: for as many `wanted` symbols as fit, and last for the whole.
 
     `known.file` describes an earlier version that had the same remainder.
     """
@@ -159,13 +159,13 @@ def read_reply(text: str, request: Request) -> Summaries:
 
 
 def one_line(text: str, limit: int) -> str:
-    """Printable and masked; empty if it has no word."""
+    """Makes a text one printable, masked line, which is empty if it has no word."""
     line = " ".join("".join(c if c.isprintable() else " " for c in masked(text[: 4 * limit])).split())
     return shortened(line, limit) if any(map(str.isalpha, line)) else ""
 
 
 def _context(material: Material, known: Summaries, room: int) -> str:
-    """Names, then as many summaries as fit: outer before inner, and long before short."""
+    """Lists names, then as many summaries as fit: outer before inner, and long before short."""
     symbols = material.outline.symbols
     by_worth = sorted(range(len(symbols)), key=lambda n: (symbols[n].parent >= 0, -symbols[n].length))
     by_worth = by_worth[: len(first_that_fit((symbols[n].label[:100] for n in by_worth), room))]

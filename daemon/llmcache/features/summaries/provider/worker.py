@@ -1,4 +1,4 @@
-"""The process that holds the Anthropic SDK. Its argument and its environment are the provider's."""
+"""Runs the Anthropic SDK in a worker, whose argument and environment are the provider's."""
 
 import os
 import re
@@ -83,7 +83,7 @@ def _client() -> Any:
 
 
 def _outcome_of_reply(message: Any, request: Request) -> CallOutcome:
-    """The SDK does not check a reply's shape, and a gateway may answer anything."""
+    """Checks a reply's shape, which the SDK does not: a gateway may answer anything."""
     tokens = None
     with suppress(AttributeError, TypeError, ValueError):
         usage = message.usage
