@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { describe, type Offer } from "./offer";
 import { SUMMARISE } from "./protocol";
 import { search } from "./search";
 import type { Server } from "./server";
@@ -28,14 +29,14 @@ export function commands(
     const folder = chosen ?? (await chooseFolder());
     if (!folder) return false;
     const turnOn = (option: string, key?: string) =>
-      server.run(["summaries", "on", option], folder.uri.fsPath, key);
+      server.run(["summaries", "on", "--json", option], folder.uri.fsPath, key);
     let key = await secrets.get(KEY);
-    const offer = await busy("Estimating the cost", () => turnOn("--dry-run", key));
-    const detail = offer.replace(/^No provider.*/ms, "You will be asked for an API key next.");
+    const offer: Offer = JSON.parse(await busy("Estimating the cost", () => turnOn("--dry-run", key)));
     const question = `Turn summaries on for ${folder.name}?`;
-    const agreed = await vscode.window.showInformationMessage(question, { modal: true, detail }, "Turn On");
-    if (agreed && detail !== offer) key = await askForKey();
-    if (!agreed || (detail !== offer && !key)) return false;
+    const options = { modal: true, detail: describe(offer) };
+    if (!(await vscode.window.showInformationMessage(question, options, "Turn On"))) return false;
+    if (!offer.provider) key = await askForKey();
+    if (!offer.provider && !key) return false;
     await turnOn("--yes", key);
     return true;
   }
@@ -112,12 +113,12 @@ export function commands(
   };
 }
 
-/** With a button, a notification opens to its full height. */
+/** Shows a summary in a notification, which a button makes open to its full height. */
 function showSummary(summary: unknown): void {
   void vscode.window.showInformationMessage(withoutLinks(String(summary)), "Close");
 }
 
-/** `enablement` only hides a command: a key binding or another extension can still run it. */
+/** Refuses a command in an untrusted workspace. `enablement` only hides it: a key binding still runs it. */
 function trusted(run: () => unknown): () => unknown {
   return () => {
     if (!vscode.workspace.isTrusted) throw new Error("Trust this workspace first (Manage Workspace Trust).");

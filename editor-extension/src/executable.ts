@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 
 const TOLD = "toldMissing";
 
-/** Never a relative path, which would lead into the workspace. */
+/** Finds the command, but never by a relative path, which would lead into the workspace. */
 export function findExecutable(log: vscode.LogOutputChannel): string | undefined {
   const setting = vscode.workspace.getConfiguration("llmcache").get("path", "").trim();
   const { PATH = "", UV_TOOL_BIN_DIR, PIPX_BIN_DIR, XDG_BIN_HOME } = process.env;
@@ -30,7 +30,7 @@ export function whyMissing(): string {
     : "The llmcache command was not found. To install it, run 'uv tool install .' in a clone of its repository.";
 }
 
-/** Once, and not again in every window. The status bar goes on saying so. */
+/** Warns that the command is missing: once, not in every window. The status bar goes on saying so. */
 export async function tellMissing(state: vscode.Memento): Promise<void> {
   const message = whyMissing();
   if (state.get(TOLD) === message) return;

@@ -5,7 +5,7 @@ import { messageOf, withoutIcons } from "./text";
 
 type Item = vscode.QuickPickItem & { place?: Place };
 
-/** A quick pick that shows the daemon's ranking as the user types. */
+/** Shows the daemon's ranking in a quick pick as the user types. */
 export function search(client: LanguageClient): void {
   const pick = vscode.window.createQuickPick<Item>();
   pick.placeholder = "Search the code by a name, a question or an error message";

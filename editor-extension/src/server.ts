@@ -17,7 +17,7 @@ import { messageOf, withoutIcons } from "./text";
 // A repository can reach this process's environment, as through direnv, so that must name no key or endpoint.
 const HARMLESS = /^(HOME|PATH|LANG|TMPDIR|(XDG|HF)_\w+|LLMCACHE_(HOME|DB|LOG_DIR))$/;
 
-/** Failures go to the log and the status bar. Left alone, the library raises a pop-up for each. */
+/** A client that only logs its failures, where the library's own raises a pop-up for each. */
 class QuietClient extends LanguageClient {
   override error(message: string, data?: unknown): void {
     super.error(message, data, false);
@@ -28,7 +28,7 @@ class QuietClient extends LanguageClient {
 export class Server {
   private executable?: string;
   private running?: { client: LanguageClient; symbols: Symbols };
-  private turn = Promise.resolve();
+  private queue = Promise.resolve();
 
   constructor(
     private readonly context: vscode.ExtensionContext,
@@ -36,13 +36,13 @@ export class Server {
     private readonly status: StatusItem,
   ) {}
 
-  /** Restarts wait for one another. */
+  /** Restarts the connection, after any restart in progress. */
   restart(): Promise<void> {
-    this.turn = this.turn
+    this.queue = this.queue
       .then(() => this.stop())
       .then(() => this.start())
       .catch((error) => this.status.showTrouble(`llmcache did not start: ${messageOf(error)}`));
-    return this.turn;
+    return this.queue;
   }
 
   async stop(): Promise<void> {
@@ -53,20 +53,20 @@ export class Server {
   }
 
   async client(): Promise<LanguageClient> {
-    await this.turn;
+    await this.queue;
     if (!this.running?.client.isRunning()) await this.restart();
     if (!this.running?.client.isRunning()) throw new Error(this.status.trouble);
     return this.running.client;
   }
 
   async path(): Promise<string> {
-    await this.turn;
+    await this.queue;
     this.executable ??= findExecutable(this.log);
     if (!this.executable) throw new Error(whyMissing());
     return this.executable;
   }
 
-  /** The output of a command. */
+  /** Runs a command, and returns its output. */
   async run(words: string[], cwd = homedir(), key?: string): Promise<string> {
     const path = await this.path();
     const kept = Object.entries(process.env).filter(([name]) => HARMLESS.test(name));

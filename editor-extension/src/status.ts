@@ -42,7 +42,7 @@ export class StatusItem {
     }
   }
 
-  /** A request has been answered, so whatever trouble is left is what the daemon itself reports. */
+  /** Clears any trouble that the daemon itself does not report, once a request has been answered. */
   recover(): void {
     if (this.trouble && this.status) this.show(this.status);
   }

@@ -8,7 +8,7 @@ import {
 } from "vscode-languageclient/node";
 
 /**
- * Outlines and workspace symbols, for the languages that no other extension outlines.
+ * Provides outlines and workspace symbols for the languages that no other extension outlines.
  * VS Code lists every provider's symbols and cannot be asked who provides, so this asks for the outline.
  */
 export class Symbols {
@@ -16,7 +16,7 @@ export class Symbols {
   private readonly theirs = new Set<string>();
   private readonly subscriptions: vscode.Disposable[] = [];
   private disposed = false;
-  private turn = Promise.resolve();
+  private queue = Promise.resolve();
 
   constructor(
     private readonly client: LanguageClient,
@@ -28,7 +28,7 @@ export class Symbols {
     const considerVisible = () => {
       // In turn, or one look could take the symbols that another has just registered for a stranger's.
       for (const { document } of vscode.window.visibleTextEditors) {
-        this.turn = this.turn.then(() => this.consider(document));
+        this.queue = this.queue.then(() => this.consider(document));
       }
     };
     this.subscriptions.push(vscode.window.onDidChangeVisibleTextEditors(considerVisible));
@@ -53,7 +53,7 @@ export class Symbols {
   private async consider(document: vscode.TextDocument): Promise<void> {
     const language = document.languageId;
     if (document.uri.scheme !== "file" || !this.languages.includes(language)) return;
-    if (!this.ours.has(language) && !this.theirs.has(language)) await this.giveWayIfMoreThan(0, document);
+    if (!this.ours.has(language) && !this.theirs.has(language)) await this.withdrawIfMoreThan(0, document);
     if (this.theirs.has(language) || this.disposed) return;
     if (!this.ours.has(language)) {
       const provider = vscode.languages.registerDocumentSymbolProvider(
@@ -72,11 +72,11 @@ export class Symbols {
     const symbols = isOn() ? await this.client.sendRequest(DocumentSymbolRequest.type, params, token) : [];
     // When a slower extension comes up, every provider is asked again: that is how this learns of it.
     // It is not awaited, because the answer includes this one.
-    void this.giveWayIfMoreThan(symbols?.length ?? 0, document);
+    void this.withdrawIfMoreThan(symbols?.length ?? 0, document);
     return this.client.protocol2CodeConverter.asDocumentSymbols(symbols as DocumentSymbol[], token);
   }
 
-  private async giveWayIfMoreThan(count: number, document: vscode.TextDocument): Promise<void> {
+  private async withdrawIfMoreThan(count: number, document: vscode.TextDocument): Promise<void> {
     const { version, languageId, uri } = document;
     const all = await vscode.commands
       .executeCommand<unknown[] | undefined>("vscode.executeDocumentSymbolProvider", uri)

@@ -1,11 +1,11 @@
 // Summaries, names and paths may be anyone's, and so are never markup.
 
-/** For a lens or a list, where `$(name)` would be an icon. */
+/** Escapes text for a lens or a list, where `$(name)` would be an icon. */
 export function withoutIcons(text: string): string {
   return text.replace(/\$\([\w~-]+\)/g, "\\$&");
 }
 
-/** For a notification, where `[label](command:name)` would be a link. */
+/** Escapes text for a notification, where `[label](command:name)` would be a link. */
 export function withoutLinks(text: string): string {
   return text.replaceAll("](", "] (");
 }

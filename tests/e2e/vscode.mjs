@@ -56,7 +56,8 @@ async function day() {
   await row("Turn Summaries On").waitFor();
   await shoot("menu");
   await row("Turn Summaries On").click();
-  await page.locator(".monaco-dialog-box", { hasText: "$" }).waitFor();
+  const offer = await page.locator(".monaco-dialog-box", { hasText: "Estimate" }).innerText();
+  assert.match(offer, /Sent: source.*To: https:\S+, model claude.*Cap: \$1\.00.*about \$0\.\d+.*API key next/s);
   await shoot("estimate");
   await page.getByRole("button", { name: "Turn On" }).click();
   await page.locator(".quick-input-box input[type=password]").fill(facts.key);
