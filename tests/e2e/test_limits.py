@@ -90,7 +90,7 @@ def client(capped):
     most_indents=("a.py", lambda: nested(399), "L1-400 f0"),
     too_many_indents=("a.py", lambda: nested(2000), "more than 400 levels"),
     comments=("a.py", lambda: "def f():\n" + "    # remark\n" * 20_000 + "    pass\n", "L1-20002 f"),
-    errors=("a.ts", lambda: filled("class A{0} {{ f( {{ <T>(\n", 300_000), "a.ts"),
+    errors=("a.ts", lambda: filled("class A{0} {{ f( {{ <T>(\n", 300_000), "Parsing failed at lines 1-"),
     headings=("a.md", lambda: filled("# Title {0}\n", MAX_FILE_BYTES // 8), "Reply limit reached"),
     name=("a.md", lambda: "# " + "word " * 100_000, "L1-1 # word"),
     signature=("a.py", lambda: f"def f({repeated('a{0}, ', 50_000)}):\n    pass\n", "…"),

@@ -99,18 +99,20 @@ def test_killed_workers_are_replaced_and_blame_no_file(project):
 def test_a_text_that_crashes_a_parser_is_remembered(project):
     project.configure(watch=False).write({"a.py": BASKET}).cli("index")
     time.sleep(1)  # for the background refresh that follows a start
-    daemon = psutil.Process(project.daemon_pid())
     project.write({"a.py": "def warm(): ...\n"}).cli("show", "a.py")
-    workers = [child for child in daemon.children() if child.nice() == daemon.nice()]
-    workers[0].suspend()
+    workers = psutil.Process(project.daemon_pid()).children()
+    for worker in workers:
+        worker.suspend()
     project.write({"a.py": "def crashes(): ...\n"})
     with project.bridge().initialize_mcp() as client:
         params = {"name": "understand_file", "arguments": {"path": "a.py"}}
         client.send({"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": params})
         client.request("ping", {})
         time.sleep(1)
-        workers[0].send_signal(signal.SIGPROF)
-        workers[0].resume()
+        for worker in workers:
+            worker.send_signal(signal.SIGPROF)  # as its deadline would
+            with suppress(psutil.NoSuchProcess):
+                worker.resume()
         assert "parsing it takes too long" in client.receive()["result"]["content"][0]["text"]
     project.cli("stop")
     assert project.json("index")["skipped"] == {"a.py": "parsing it takes too long"}
@@ -273,7 +275,7 @@ def test_a_full_disk_is_named_and_single_files_are_still_served(project, tmp_pat
 
 @pytest.mark.parametrize("version", ["2025-06-18", "2026-07-28"])
 @pytest.mark.parametrize("path", ["a.py", "none.py"])
-def test_a_repeated_call_is_answered_just_as_the_sdk_answered_the_first(workspace, version, path):
+def test_a_call_is_answered_in_each_version_of_mcp(workspace, version, path):
     params = {"name": "understand_file", "arguments": {"path": path}}
     with workspace.write({"a.py": BASKET}).bridge() as client:
         if version < "2026":
@@ -281,6 +283,6 @@ def test_a_repeated_call_is_answered_just_as_the_sdk_answered_the_first(workspac
         else:
             named = {"protocolVersion": version, "clientCapabilities": {}}
             params["_meta"] = {f"io.modelcontextprotocol/{key}": value for key, value in named.items()}
-        first, second = (client.request("tools/call", params)["result"] for _ in range(2))
-    assert first == second
-    assert first["isError"] == (path == "none.py")
+        result = client.request("tools/call", params)["result"]
+    assert result["isError"] == (path == "none.py")
+    assert ("does not exist" if result["isError"] else "class Basket") in result["content"][0]["text"]

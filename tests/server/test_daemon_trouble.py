@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 
@@ -142,27 +143,31 @@ def ask(project, monkeypatch):
     """Makes a request from this process, which soon takes a silent daemon to be stuck."""
     for name in ("client.connection", "cli.stop"):
         monkeypatch.setattr(f"llmcache.{name}.STUCK_SECONDS", 2)
-    project.configure(watch=False).cli("index")
-    hello = encode_hello("control", str(project.root))
-    (socket,) = project.state.glob("run/*.sock")
-    return lambda method, **params: request(connect_if_running(str(socket), hello), method, params)
+
+    def ask(method, **params):
+        (socket,) = project.state.glob("run/*.sock")
+        hello = encode_hello("control", str(project.root))
+        return request(connect_if_running(str(socket), hello), method, params)
+
+    return ask
 
 
 def test_a_stuck_daemon_is_named_and_killed_by_stop(project, ask, capsys):
-    pid = project.daemon_pid()
-    project.write({"a.py": BASKET})
-    # As a suspended writer would, this blocks the event loop when it stores the outline.
-    with open(project.state / "db/index/writer.lock") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        with pytest.raises(Unavailable, match=rf"\(pid {pid}\) is stuck.*`llmcache stop`"):
-            ask("understand_file", path="a.py")
+    (folder := project.state / "run").mkdir(parents=True)
+    # This stand-in has a daemon's command line, and listens, but answers nothing.
+    code = "import socket; s = socket.socket(socket.AF_UNIX); s.bind('a.sock'); s.listen(); print(); input()"
+    command, pipe = [sys.executable, "-uc", code, "-m", "llmcache.server"], subprocess.PIPE
+    with subprocess.Popen(command, cwd=folder, stdin=pipe, stdout=pipe, start_new_session=True) as daemon:
+        daemon.stdout.readline()
+        with pytest.raises(Unavailable, match=rf"\(pid {daemon.pid}\) is stuck.*`llmcache stop`"):
+            ask("status")
         stop.run(argparse.Namespace())
-    assert f"Killed pid {pid}" in capsys.readouterr().err
-    eventually(lambda: is_gone(pid))
+    assert f"Killed pid {daemon.pid}" in capsys.readouterr().err
+    assert daemon.returncode == -signal.SIGKILL
 
 
 def test_a_slow_request_is_not_taken_for_a_stuck_daemon_and_a_suspended_worker_is_resumed(project, ask):
-    project.write({"a.py": "def early(): ...\n"}).cli("index")
+    project.configure(watch=False).write({"a.py": "def early(): ...\n"}).cli("index")
     workers = psutil.Process(project.daemon_pid()).children()
     for worker in workers:
         worker.suspend()
@@ -222,7 +227,7 @@ def test_a_lock_whose_holder_left_no_record_fails_too_but_not_if_it_is_soon_free
         project.cli("index")
 
 
-def test_the_daemon_is_no_fork_and_no_child_of_its_client(project, tmp_path):
+def test_the_daemon_is_no_fork_and_no_child_of_its_client(project):
     """macOS's frameworks, FSEvents among them, must not be used between a fork and an exec."""
     with project.bridge().initialize_mcp() as client:
         daemon = psutil.Process(project.daemon_pid())

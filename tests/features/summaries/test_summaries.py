@@ -150,7 +150,9 @@ def test_a_slow_call_finishes_in_the_background_and_is_shared_by_all_who_ask(sho
 def test_an_interrupted_index_keeps_what_was_in_flight_and_buys_no_more(shop, api):
     shop.write({f"f{n}.py": module(f"resumed{n}") for n in range(8)})
     api.gate.clear()
-    with subprocess.Popen([LLMCACHE, "index", "-w", "3"], cwd=shop.root, env=shop.environment) as run:
+    # A shell's background jobs ignore SIGINT, and so would their children.
+    options = {"env": shop.environment, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen([LLMCACHE, "index", "-w", "3"], cwd=shop.root, **options) as run:
         eventually(lambda: api.in_flight == 3)
         run.send_signal(signal.SIGINT)
     shop.cli("status")
