@@ -7,7 +7,6 @@ are read again, and only names never seen before are put to git.
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from llmcache.errors import Refused
@@ -93,13 +92,6 @@ class Listing:
         for nested in filter(None, map(self._repositories.get, folders[1:])):
             rules += [index, *nested.rule_files]
         return all(map(self._rule_is_same, rules))
-
-    def judge_tracked(self, paths: Iterable[str]) -> None:
-        """Learns which no pattern matches, to vouch for those after git's index changes. It blocks."""
-        own = self._repositories[""]
-        unjudged = [path for path in paths if path in own.tracked and path + FILE not in own.is_ignored]
-        if unjudged:
-            self._unignored([(FILE, path, own) for path in unjudged])
 
     def refusal_reason(self, path: str) -> str | None:
         """Says why git would not list a path, by asking each repository on the way down to it. It blocks."""
