@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+# Source code has more tokens than this makes out, so a saving is understated.
+CHARACTERS_PER_TOKEN = 4
 LONG_PROMPT_TOKENS = 100_000
 LONG_PROMPT_FACTOR = 5
 

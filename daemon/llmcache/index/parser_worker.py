@@ -7,10 +7,10 @@ from msgspec import msgpack
 from llmcache.errors import Unparsable
 from llmcache.index.terms import extract_terms
 from llmcache.syntax.outline import outline
+from llmcache.system.__init__ import limit_memory
 from llmcache.text import decode
 from llmcache.workers.deadline import MAX_MEMORY_BYTES, deadline
 from llmcache.workers.loop import serve_calls
-from llmcache.workspace.system import limit_memory
 
 
 def analyse(files: list[tuple[bytes, str]]) -> list[tuple[bytes, bytes]]:

@@ -159,7 +159,6 @@ class WorkspaceIndex:
                 await asyncio.sleep(SETTLE_SECONDS)  # so that whoever asked for the index is answered first
                 await self.search_index()
                 await self._watch()
-                await asyncio.to_thread(self.workspace.listing.judge_tracked, list(self.files))
             except LlmcacheError:
                 pass  # `trouble` has it
             except Exception:

@@ -1,6 +1,7 @@
 """Reads and writes small files, such as settings, whole. A missing file reads as empty."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -50,7 +51,7 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
     owner = (missing[-1].parent if missing else path).stat()
     path.parent.mkdir(mode=0o700 if mode == 0o600 else 0o777, parents=True, exist_ok=True)
     # Nobody else may enter this folder, so a draft that a kill leaves in it stays private.
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".llmcache-") as folder:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=_draft_prefix(path)) as folder:
         with open(temporary := Path(folder, path.name), "wb") as file:
             file.write(data)
             file.flush()
@@ -60,3 +61,13 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o600) -> None:
             os.fchmod(file.fileno(), mode)
             os.fsync(file.fileno())
         temporary.replace(path)
+
+
+def remove_drafts(path: Path) -> None:
+    """Removes what killed writers of a file have left. No other process may be writing it."""
+    for folder in path.parent.glob(f"{_draft_prefix(path)}*"):
+        shutil.rmtree(folder)
+
+
+def _draft_prefix(path: Path) -> str:
+    return f".llmcache-{path.name}-"

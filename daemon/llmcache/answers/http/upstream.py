@@ -15,6 +15,7 @@ from yarl import URL
 
 from llmcache.answers.http.failures import Failure
 from llmcache.errors import ConfigError
+from llmcache.system import TCP_IDLE_SECONDS
 
 CONNECT_SECONDS = 30
 # A long call is silent until it ends, and routers forget a silent connection after a few minutes.
@@ -146,7 +147,5 @@ def _end_to_end(headers: Iterable[tuple[bytes, bytes]], dropped: set[bytes]) -> 
 def _probed_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     connection = socket.socket(*address[:3])
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
-    # macOS has its own name for the idle time.
-    idle = getattr(socket, "TCP_KEEPIDLE" if hasattr(socket, "TCP_KEEPIDLE") else "TCP_KEEPALIVE")
-    connection.setsockopt(socket.IPPROTO_TCP, idle, PROBE_SECONDS)
+    connection.setsockopt(socket.IPPROTO_TCP, TCP_IDLE_SECONDS, PROBE_SECONDS)
     return connection

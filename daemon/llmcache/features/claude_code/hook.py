@@ -20,13 +20,14 @@ from llmcache.features.claude_code.conversation import (
 )
 from llmcache.features.claude_code.coverage import is_accounted_for
 from llmcache.features.reading.outline import render_outline
-from llmcache.features.savings.account import CHARACTERS_PER_TOKEN, READ_TOKENS, Call, CallKind, read_tokens
+from llmcache.features.savings.account import READ_TOKENS, Call, CallKind, read_tokens
 from llmcache.features.savings.recorder import ClientUse
 from llmcache.features.summaries.cache import SummaryCache
 from llmcache.index.doubts import doubts
 from llmcache.index.replies import REPLY_LIMIT
 from llmcache.index.session import Session, place_of
 from llmcache.phrases import first_that_fit, join_present
+from llmcache.prices import CHARACTERS_PER_TOKEN
 from llmcache.syntax.languages import LANGUAGES
 from llmcache.workspace.source import Source, read_source
 

@@ -9,10 +9,8 @@ import msgspec
 
 from llmcache.features.savings.ledger import AT_MOST, FILES, OBSERVED, LedgerEntry
 from llmcache.features.savings.transcript import Turn
-from llmcache.prices import PRICES, Price, price_of
+from llmcache.prices import CHARACTERS_PER_TOKEN, PRICES, Price, price_of
 
-# Source code has more tokens than this makes out, so a saving is understated.
-CHARACTERS_PER_TOKEN = 4
 # Read sends one page of a longer file, and nothing of a file over the second limit.
 READ_TOKENS = 25_000
 READ_BYTES = 256 << 10

@@ -12,11 +12,12 @@ from datetime import date
 
 from msgspec import msgpack
 
-from llmcache.features.savings.account import CHARACTERS_PER_TOKEN, Account, Call, whole_read_tokens
+from llmcache.features.savings.account import Account, Call, whole_read_tokens
 from llmcache.features.savings.ledger import LedgerEntry, add_to_ledger
 from llmcache.features.savings.transcript import Turn, read_turns
 from llmcache.index.replies import Reply
 from llmcache.index.session import Session
+from llmcache.prices import CHARACTERS_PER_TOKEN
 from llmcache.store.blobs import Store
 from llmcache.text import sendable
 

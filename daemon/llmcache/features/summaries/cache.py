@@ -10,7 +10,6 @@ from cachetools import LRUCache
 from msgspec import msgpack
 
 from llmcache.errors import LlmcacheError, StoreError
-from llmcache.features.savings.account import CHARACTERS_PER_TOKEN
 from llmcache.features.summaries.keys import SummaryKeys, keys_of
 from llmcache.features.summaries.spending import DaySpend, SpendLedger
 from llmcache.features.summaries.store import SummaryStore
@@ -20,6 +19,7 @@ from llmcache.index.parsing import Parsed
 from llmcache.index.workspace_index import IndexedFile, WorkspaceIndex
 from llmcache.index.workspaces import Workspaces
 from llmcache.model import Summaries
+from llmcache.prices import CHARACTERS_PER_TOKEN
 from llmcache.store.blobs import Store
 from llmcache.tasks import detached, yield_to_requests
 from llmcache.workspace.source import read_source

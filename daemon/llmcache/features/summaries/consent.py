@@ -8,7 +8,6 @@ from typing import Generic, TypeVar
 from msgspec import Struct, field
 
 from llmcache.config import Config
-from llmcache.features.summaries.coverage import EVERYWHERE as EVERYWHERE
 from llmcache.features.summaries.coverage import Coverage, CoveredRepositories
 from llmcache.features.summaries.private_file import PrivateFile, Versioned
 from llmcache.features.summaries.provider.endpoints import Provider

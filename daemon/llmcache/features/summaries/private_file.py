@@ -10,7 +10,7 @@ from typing import Generic, Literal, TypeVar
 import msgspec
 
 from llmcache.errors import StoreError
-from llmcache.workspace.small_files import CachedFile, read_if_there, write_atomically
+from llmcache.workspace.small_files import CachedFile, read_if_there, remove_drafts, write_atomically
 from llmcache_protocol.endpoint import state_folder
 
 
@@ -44,6 +44,7 @@ class PrivateFile(Generic[Content]):
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 content = self._decode(read_if_there(self.path))
                 yield content
+                remove_drafts(Path(self.path))  # one may hold a key that is now being withdrawn
                 write_atomically(Path(self.path), msgspec.json.encode(content), mode=0o600)
         except OSError as error:
             raise StoreError(f"Cannot write {self.path}: {error.strerror}. Check the disk.") from None

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 # Where a Mac's device management puts them, for the device and in a subfolder for each user.
 MANAGED_PREFERENCES = "/Library/Managed Preferences" if sys.platform == "darwin" else ""
+# The socket option for how long a connection is idle before it is probed.
+TCP_IDLE_SECONDS: int = getattr(socket, "TCP_KEEPALIVE" if sys.platform == "darwin" else "TCP_KEEPIDLE")
 # Only inotify has such a limit.
 WATCH_LIMIT = "fs.inotify.max_user_watches"
 
@@ -27,7 +29,7 @@ def emitter_class() -> "type[EventEmitter]":
         from watchdog.observers.fsevents import FSEventsEmitter
 
         return FSEventsEmitter
-    from llmcache.workspace.inotify import ChosenFolders
+    from llmcache.system.inotify import ChosenFolders
 
     return ChosenFolders
 
@@ -86,14 +88,3 @@ def limit_memory(size: int) -> None:
         allowed, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
         if allowed == resource.RLIM_INFINITY or allowed > size:
             resource.setrlimit(resource.RLIMIT_DATA, (size, ceiling))
-
-
-def release_freed_memory() -> None:
-    import ctypes
-
-    gc.collect()
-    # The cache of attribute lookups holds stray names, each of which keeps a megabyte from being returned.
-    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
-    # glibc keeps what was freed inside its heap until it is asked. The others have no such call.
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
