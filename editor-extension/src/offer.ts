@@ -11,6 +11,7 @@ export interface Offer {
   files: number;
   calls: number;
   dollars: number;
+  is_priced: boolean;
 }
 
 /** Says what would be sent where, and at what cost. */
@@ -23,6 +24,7 @@ export function describe(offer: Offer): string {
     `To: ${offer.endpoint}, model ${offer.model}`,
     `Cap: ${money(offer.cap)} a day, for all workspaces together`,
     `Estimate: about ${money(offer.dollars)} (files with no summary: ${offer.files}; calls: ${offer.calls})`,
+    !offer.is_priced && "This model has no known price, so it counts as the most expensive Claude.",
     !offer.provider && "You will be asked for an API key next.",
   ];
   return lines.filter(Boolean).join("\n");

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from llmcache.features.reading.outline import doubts
+from llmcache.index.doubts import doubts
 from llmcache.syntax.conflicts import find_conflicts
 from llmcache.syntax.languages import LANGUAGES
 from llmcache.syntax.outline import outline

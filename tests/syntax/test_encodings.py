@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llmcache.features.reading.outline import doubts
+from llmcache.index.doubts import doubts
 from llmcache.text import decode_with_guess, with_plain_line_ends
 from llmcache.workspace.source import Source
 from tests.support.paths import FIXTURES

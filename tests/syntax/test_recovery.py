@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 
 from llmcache.errors import Unparsable
-from llmcache.features.reading.outline import doubts
+from llmcache.index.doubts import doubts
 from llmcache.syntax.outline import outline
 from llmcache.syntax.uses import uses
 from llmcache.workspace.source import Source

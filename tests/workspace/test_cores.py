@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from llmcache.system.__init__ import cpu_quotas
+from llmcache.system import cpu_quotas
 
 V2 = "30 25 0:26 {root} {top} rw shared:4 - cgroup2 cgroup2 rw"
 V1 = "31 25 0:27 {root} {top} rw - cgroup cgroup rw,cpu,cpuacct"
@@ -39,5 +39,5 @@ def test_every_cgroup_above_the_process_limits_it(tmp_path, mount, root, groups,
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has affinity")
 def test_affinity_limits_the_cores():
     pin = f"import os; os.sched_setaffinity(0, [{min(os.sched_getaffinity(0))}])"
-    code = f"{pin}; from llmcache.system.__init__ import usable_cores; print(usable_cores())"
+    code = f"{pin}; from llmcache.system import usable_cores; print(usable_cores())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1\n"

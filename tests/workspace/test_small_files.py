@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from llmcache.workspace.small_files import write_atomically
+from llmcache.workspace.small_files import remove_drafts, write_atomically
 
 
 @pytest.mark.parametrize(("old", "new"), [(0o666, 0o600), (0o600, 0o644)])
@@ -31,3 +31,5 @@ write_atomically(pathlib.Path("key"), b"new", mode=0o644)
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == -signal.SIGKILL
     assert path.read_bytes() == b"old"
     assert [each.stat().st_mode & 0o077 for each in tmp_path.iterdir() if each != path] == [0]
+    remove_drafts(path)
+    assert list(tmp_path.iterdir()) == [path]

@@ -11,7 +11,7 @@ from llmcache.client.connection import STUCK_SECONDS, connect_if_running, socket
 from llmcache.client.locks import is_daemon, unreachable_daemons
 from llmcache.errors import LlmcacheError
 from llmcache.phrases import counted
-from llmcache.system.__init__ import peer_process
+from llmcache.system import peer_process
 from llmcache_protocol.endpoint import run_folder
 from llmcache_protocol.hello import encode_hello
 

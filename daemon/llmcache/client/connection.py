@@ -52,7 +52,7 @@ def receive(connection: socket) -> bytes:
 
 def require_alive(connection: socket, *, sending: bool = False) -> None:
     """Returns once the daemon behind a silent connection shows life. Raises Unavailable if it does not."""
-    from llmcache.system.__init__ import peer_process
+    from llmcache.system import peer_process
 
     pid = peer_process(connection)
     path = os.path.join(run_folder(), os.path.basename(connection.getpeername()))

@@ -7,7 +7,7 @@ from msgspec import msgpack
 from llmcache.errors import Unparsable
 from llmcache.index.terms import extract_terms
 from llmcache.syntax.outline import outline
-from llmcache.system.__init__ import limit_memory
+from llmcache.system import limit_memory
 from llmcache.text import decode
 from llmcache.workers.deadline import MAX_MEMORY_BYTES, deadline
 from llmcache.workers.loop import serve_calls

@@ -15,7 +15,7 @@ from llmcache.errors import StoreError, Unparsable
 from llmcache.model import Outline, Use
 from llmcache.store.blobs import Store
 from llmcache.syntax.languages import recipe
-from llmcache.system.__init__ import usable_cores
+from llmcache.system import usable_cores
 from llmcache.workers.launch import Program
 from llmcache.workers.pool import Pool, Worker, WorkerDied
 from llmcache.workspace.source import Source

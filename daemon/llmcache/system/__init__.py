@@ -1,6 +1,5 @@
 """Holds all that differs between Linux (WSL included) and macOS."""
 
-import gc
 import math
 import os
 import resource

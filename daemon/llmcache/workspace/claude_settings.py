@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 from xml.parsers.expat import ExpatError
 
-from llmcache.system.__init__ import MANAGED_FOLDER, MANAGED_PREFERENCES
+from llmcache.system import MANAGED_FOLDER, MANAGED_PREFERENCES
 from llmcache.workspace.patterns import Matcher, exclusion, folded
 from llmcache.workspace.roots import home_folder, main_checkout_of, root_of
 from llmcache.workspace.settings_places import record_file, recorded

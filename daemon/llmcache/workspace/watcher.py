@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from watchdog import events
 from watchdog.observers.api import BaseObserver, EventEmitter
 
-from llmcache.system.__init__ import WATCH_LIMIT, emitter_class, watch_only
+from llmcache.system import WATCH_LIMIT, emitter_class, watch_only
 
 # Opening and reading are left out, or our own reads would raise events.
 CONTENT_EVENTS: list[type[events.FileSystemEvent]] = [events.FileModifiedEvent]

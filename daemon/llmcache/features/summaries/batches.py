@@ -84,4 +84,5 @@ async def estimate(
     )
     if not price_of(model):
         text += f"\n{model} has no known price, so the estimate and the cap count it as the dearest Claude."
-    return Reply(text, {"files": len(paths), "calls": totals["calls"], "dollars": dollars})
+    data = {"files": len(paths), "calls": totals["calls"], "dollars": dollars}
+    return Reply(text, data | {"is_priced": bool(price_of(model))})

@@ -27,7 +27,7 @@ from llmcache.server.mcp.connection import LineStream
 from llmcache.server.mcp.definitions import always_loaded_characters, prompt_definition, tool_definition
 from llmcache.server.mcp.roots import Roots
 from llmcache.server.mcp.tools import HOOK_TOOL, INSTRUCTIONS, PROMPTS, TOOLS, Tool
-from llmcache.system.__init__ import peer_process
+from llmcache.system import peer_process
 from llmcache.text import sendable
 from llmcache_protocol.hello import Hello
 

@@ -11,7 +11,7 @@ from llmcache.features.summaries.masking.credentials import CREDENTIAL, PASSWORD
 from llmcache.features.summaries.masking.prose import has_cue, is_common, possible_credentials
 from llmcache.syntax.languages import LANGUAGES
 from llmcache.syntax.regions import Region, regions
-from llmcache.system.__init__ import limit_memory
+from llmcache.system import limit_memory
 from llmcache.workers.deadline import MAX_MEMORY_BYTES, deadline
 from llmcache.workers.loop import serve_calls
 
