@@ -25,14 +25,13 @@ def refusal(event: dict[str, Any]) -> str:
     path = os.path.realpath(os.path.join(event.get("cwd", ""), event["tool_input"]["file_path"]))
     if not os.path.isfile(path):
         return ""
-    name, agent, transcript = event["session_id"], event.get("agent_id") or "", _own_transcript(event)
-    state = load_conversation(name)
-    if path not in state.withheld and not _was_outlined(path, _read_when(transcript, holding="\n")):
+    name, agent = event["session_id"], event.get("agent_id") or ""
+    state, transcript = load_conversation(name), _transcript_up_to(event)
+    if path not in state.withheld and not _was_outlined(path, transcript):
         return ""
     data = read_if_there(path)
     unseen = {n for first, last in state.view(agent, path, data).unseen for n in range(first, last + 1)}
-    if unseen:
-        unseen -= _lines_read(path, data, _read_when(transcript, holding=event.get("tool_use_id", "")))
+    unseen -= _lines_read(path, data, transcript)
     if not unseen:
         return ""
     # So that the Read which it asks for is not outlined. The refusal stands even if this cannot be saved.
@@ -45,9 +44,15 @@ def refusal(event: dict[str, Any]) -> str:
     )
 
 
-def _own_transcript(event: dict[str, Any]) -> str:
-    main, agent = event.get("transcript_path") or "", event.get("agent_id")
-    return f"{main.removesuffix('.jsonl')}/subagents/agent-{agent}.jsonl" if main and agent else main
+def _transcript_up_to(event: dict[str, Any]) -> bytes:
+    """Reads the agent's transcript, once it holds this call and so all that came before, as a fork's must."""
+    path, agent = event.get("transcript_path") or "", event.get("agent_id")
+    if path and agent:
+        path = f"{path.removesuffix('.jsonl')}/subagents/agent-{agent}.jsonl"
+    call, deadline = event.get("tool_use_id", "").encode(), time.monotonic() + TRANSCRIPT_SECONDS * bool(path)
+    while call not in (data := read_if_there(path)) and time.monotonic() < deadline:
+        time.sleep(0.03)
+    return data
 
 
 def _was_outlined(path: str, transcript: bytes) -> bool:
@@ -81,14 +86,6 @@ def _results(path: str, transcript: bytes) -> Iterator[str]:
                 elif block.get("tool_use_id") in reads:
                     parts = block["content"]
                     yield parts if isinstance(parts, str) else "\n".join(part["text"] for part in parts)
-
-
-def _read_when(transcript: str, *, holding: str) -> bytes:
-    """Reads a transcript once it holds a text, or after a short wait for that."""
-    deadline = time.monotonic() + TRANSCRIPT_SECONDS * bool(transcript)
-    while holding.encode() not in (data := read_if_there(transcript)) and time.monotonic() < deadline:
-        time.sleep(0.03)
-    return data
 
 
 def _as_ranges(numbers: set[int]) -> str:
