@@ -8,7 +8,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar, TypeVarTuple
+from typing import TypeVar, TypeVarTuple
+
+from msgspec import Struct
 
 from llmcache.errors import StoreError
 from llmcache.store.checksums import checksum
@@ -31,7 +33,7 @@ Row = tuple[str, bytes, bytes]
 """A kind, a key and a value."""
 
 
-class Usage(NamedTuple):
+class Usage(Struct, gc=False):
     key: bytes
     size: int
     last_used: int

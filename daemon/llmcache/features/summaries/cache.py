@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
@@ -64,7 +64,7 @@ class SummaryCache:
     def indexed(self, index: WorkspaceIndex, path: str) -> Summaries:
         """Returns what is stored for the indexed version of a file."""
         file = index.files.get(path) if self.store.revision() else None
-        keys = file and self._keys_of_indexed(index, path, file)
+        keys = file and self._keys_of_indexed(index, {path: file})[path]
         return self._look_up(keys).summaries if keys else Summaries()
 
     async def of_folder(self, index: WorkspaceIndex, folder: str) -> str:
@@ -115,11 +115,13 @@ class SummaryCache:
                 return
             known.revision, known.changed_keys = revision, set()
             files, by_path = dict(index.files), {}
+            new = {path: file for path, file in files.items() if known.files.get(path) is not file}
+            new_keys = await asyncio.to_thread(self._keys_of_indexed, index, new)
             for path, file in files.items():
-                old = known.by_path[path] if known.files.get(path) is file else None
+                old = None if path in new_keys else known.by_path[path]
                 if old and not is_all_stale and (not changed or changed.isdisjoint(old.keys.shown())):
                     by_path[path] = old
-                elif keys := old.keys if old else self._keys_of_indexed(index, path, file):
+                elif keys := old.keys if old else new_keys[path]:
                     by_path[path] = self._look_up(keys)
                     index.set_summary(path, file.digest, summary_text(by_path[path].summaries))
                 await yield_to_requests()
@@ -143,15 +145,20 @@ class SummaryCache:
             keys, Summaries(entries[keys.file].text if keys.file in entries else "", symbols)
         )
 
-    def _keys_of_indexed(self, index: WorkspaceIndex, path: str, file: IndexedFile) -> SummaryKeys | None:
-        """Returns an indexed file's keys, or None if it has changed since. The index store keeps them."""
-        store = self._workspaces.store
-        if stored := store.get(KEYS, file.key):
-            return _decode_keys(stored)
-        with suppress(LlmcacheError):
-            source = read_source(index.workspace.root, path, self._workspaces.config.extensions)
-            if source.digest == file.digest and (outline := self._workspaces.parser.stored_outline(file.key)):
-                keys = keys_of(file.language, source.lines, outline)
-                store.write_later(store.put, KEYS, file.key, msgpack.encode(keys))
-                return keys
-        return None
+    def _keys_of_indexed(
+        self, index: WorkspaceIndex, files: Mapping[str, IndexedFile]
+    ) -> dict[str, SummaryKeys | None]:
+        """Finds the keys of indexed files, and keeps them in the index. One that has changed has none."""
+        workspaces, found, made = self._workspaces, {}, []
+        for path, file in files.items():
+            keys = _decode_keys(stored) if (stored := workspaces.store.get(KEYS, file.key)) else None
+            if keys is None and (outline := workspaces.parser.stored_outline(file.key)):
+                with suppress(LlmcacheError):
+                    source = read_source(index.workspace.root, path, workspaces.config.extensions)
+                    if source.digest == file.digest:
+                        keys = keys_of(file.language, source.lines, outline)
+                        made.append((KEYS, file.key, msgpack.encode(keys)))
+            found[path] = keys
+        if made:
+            workspaces.store.write_later(workspaces.store.put_many, made)
+        return found
