@@ -61,7 +61,8 @@ class FileTerms(Struct, array_like=True, gc=False):
 
 def extract_terms(text: str, outline: Outline) -> bytes:
     """Returns a text's `FileTerms`, encoded."""
-    stream, times = to_stream(text), Counter(split_words(text))
+    words = split_words(text)
+    stream, times = "".join(map(_word_stream, words)), Counter(words)
     counts: dict[int, int] = {}
     for word, count in times.items():
         for key in stem_keys(word):
@@ -141,6 +142,7 @@ def _word_stream(word: str) -> str:
     return "\n" if word == _LINE_END else "".join(map(stem_character, stem_keys(word)))
 
 
+@lru_cache(_KEPT_WORDS)
 def _stem_key(part: str) -> int:
     return crc32(_stem(part).encode())
 

@@ -36,8 +36,8 @@ def main() -> None:
     except Unavailable as error:
         sys.exit(str(error))
 
-    # The index is many small objects and few cycles; looking for those often would only make pauses.
-    gc.set_threshold(50_000, 20, 100)
+    # A full collection pauses every client for as long as the index is large, so it waits for a quiet time.
+    gc.set_threshold(5000, 10, 10_000)
     # Only the process that has won the lock pays for the imports.
     from llmcache.server.daemon import run
 

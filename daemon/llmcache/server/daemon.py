@@ -16,6 +16,7 @@ from types import ModuleType
 from llmcache.engine import Engine
 from llmcache.errors import LlmcacheError
 from llmcache.server import control
+from llmcache.system import release_freed_memory
 from llmcache.tasks import detached
 from llmcache.workspace import settings_places
 from llmcache_protocol.endpoint import ShortPath
@@ -29,6 +30,8 @@ UPKEEP_SECONDS = 60
 CHECK_SECONDS = 1
 # When stopping, how long commands in progress get, and paid calls: a little over a call's own time limit.
 COMMAND_SECONDS, FINISH_SECONDS = 1, 330
+# Heavy work and closed workspaces leave garbage. Freeing it is a pause, so that waits for a quiet time.
+HEAVY_CPU_SECONDS, QUIET_CPU_SECONDS, QUIET_SECONDS = 0.5, 0.05, 20
 BACKLOG = 1024
 LOG_BYTES = 1 << 20
 
@@ -69,6 +72,7 @@ class Daemon:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._stopping.set)
         await asyncio.start_unix_server(self._accept, sock=listener, limit=MAX_MESSAGE_BYTES, backlog=BACKLOG)
+        detached(_release_memory_when_quiet())
         log.info("Started as %d", os.getpid())
         try:
             await self._run_while_needed()
@@ -161,6 +165,16 @@ class Daemon:
             self._bridges.discard(writer)
             self._last_left = time.monotonic()
             writer.close()
+
+
+async def _release_memory_when_quiet() -> None:
+    released_at = 0.0
+    while True:
+        before = time.process_time()
+        await asyncio.sleep(QUIET_SECONDS)
+        if time.process_time() - before < QUIET_CPU_SECONDS and before - released_at > HEAVY_CPU_SECONDS:
+            release_freed_memory()
+            released_at = time.process_time()
 
 
 async def _front_end(role: str) -> ModuleType:

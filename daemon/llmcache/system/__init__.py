@@ -1,5 +1,7 @@
 """Holds all that differs between Linux (WSL included) and macOS."""
 
+import ctypes
+import gc
 import math
 import os
 import resource
@@ -87,3 +89,10 @@ def limit_memory(size: int) -> None:
         allowed, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
         if allowed == resource.RLIM_INFINITY or allowed > size:
             resource.setrlimit(resource.RLIMIT_DATA, (size, ceiling))
+
+
+def release_freed_memory() -> None:
+    """Collects garbage, and has glibc give the freed heap back. Other C libraries do that unasked."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
