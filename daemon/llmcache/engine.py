@@ -25,13 +25,7 @@ from llmcache.features.summaries.cache import SummaryCache
 from llmcache.features.summaries.opt_in import turn_off, turn_on
 from llmcache.features.summaries.repair import drop_summaries, rewrite_summaries
 from llmcache.features.summaries.service import SummaryService
-from llmcache.features.summaries.team.commands import (
-    join_team,
-    leave_team,
-    pull_from_team,
-    push_to_team,
-    team_status,
-)
+from llmcache.features.summaries.team.commands import TEAM_COMMANDS
 from llmcache.features.summaries.team.service import Team
 from llmcache.features.summaries.tools import list_summaries, save_summaries, summarize
 from llmcache.features.summaries.writer import SummaryWriter
@@ -54,7 +48,7 @@ class Engine:
         self.data_store = data_store = Store(config.get().db_folder / "data", durable=True)
         """What was paid for."""
         self.workspaces = workspaces = Workspaces(config, self.index_store)
-        self.links = links = LinkService(workspaces)
+        self.links = links = LinkService()
         cache = SummaryCache(data_store, workspaces)
         team = Team(cache, workspaces)
         writer = SummaryWriter(cache, team, workspaces)
@@ -76,10 +70,7 @@ class Engine:
             partial(recall_answer, notes),
             *(partial(each, summaries) for each in (list_summaries, save_summaries, summarize)),
             *(partial(each, summaries) for each in (turn_on, turn_off, drop_summaries, rewrite_summaries)),
-            *(
-                partial(each, team)
-                for each in (join_team, leave_team, push_to_team, pull_from_team, team_status)
-            ),
+            *(partial(each, team) for each in TEAM_COMMANDS),
             partial(index),
             partial(index_and_summarise, summaries),
             partial(watch),
@@ -102,8 +93,7 @@ class Engine:
         workspaces = self.workspaces
         for root in [] if self.is_busy() else list(workspaces.indexes):
             workspaces.close_if_unused(root, for_seconds=workspaces.config.idle_seconds)
-        self.links.release_memory()
-        self.summaries.cache.release_memory()
+        self.links.forget_closed(workspaces.indexes.values())
         self._notes.forget_all_but(workspaces.indexes)
         self.summaries.team.exchange_for_all()
         self._usage.recording.start()

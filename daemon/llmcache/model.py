@@ -1,4 +1,4 @@
-"""What llmcache knows about a text. Plain data, with no paths: equal content has an equal outline.
+"""Defines what llmcache knows about a text. It holds no paths, so equal content has an equal outline.
 
 Lines count from 1 and end at "\\n" only. Columns count code points from 0.
 """

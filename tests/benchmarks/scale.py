@@ -55,6 +55,9 @@ def measure(project):
         eventually(lambda: len(family(pid)) == 1, seconds=120)
         time.sleep(61)  # the daemon frees what is unused once a minute
         row["Idle memory, an agent and an editor connected"] = f"{megabytes(pid):.0f} MB"
+        row["... of which files that it maps, such as the store"] = (
+            f"{family(pid)[0].memory_info().shared / 1e6:.0f} MB"
+        )
     return row | restart(project, sample[0][0])
 
 

@@ -8,7 +8,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 def _phrase(pattern: str) -> re.Pattern[str]:
-    """Whole words, in any case, and not part of a name such as `which.py`."""
+    """Matches whole words, in any case, and not part of a name such as `which.py`."""
     return re.compile(rf"(?<![./-])\b(?:{pattern})\b(?![./(-]\w)", re.I)
 
 

@@ -1,4 +1,4 @@
-"""The inverted index of one workspace, in memory.
+"""Holds the inverted index of one workspace, in memory.
 
 A dictionary entry for each key would take more memory than all the postings, so keys share buckets. A
 posting is two numbers: a serial number for its file, and a tail with the rest of its key and its count.

@@ -1,1 +1,1 @@
-"""What persists: LMDB on this machine, Redis for a team."""
+"""Opens what persists: LMDB on this machine, and Redis for a team."""

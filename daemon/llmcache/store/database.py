@@ -131,7 +131,7 @@ class Database:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """No transaction is open meanwhile, as a fork needs."""
+        """Keeps any transaction from being open meanwhile, as a fork needs."""
         with self._writing, self._reading:
             yield
 

@@ -1,4 +1,4 @@
-"""Regular expressions for the directives and macros that mislead the grammars of C and C++."""
+"""Matches the directives and macros that mislead the grammars of C and C++."""
 
 # `Q_OBJECT`, `WINAPI` or `__wur`; but not `__restrict` or `__off_t`.
 NAME = r"(?=[A-Z_])(?:_*[A-Z][A-Z0-9]*+_[A-Z0-9_]*+|[A-Z]{4,}+|__(?!restrict|\w*_t\b)\w++)\b"

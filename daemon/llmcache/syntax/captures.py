@@ -1,4 +1,4 @@
-"""What a query or the scanner finds: named stretches of a text's bytes."""
+"""Defines what a query or the scanner finds: named stretches of a text's bytes."""
 
 import re
 from bisect import bisect_right

@@ -1,4 +1,4 @@
-"""The languages that llmcache reads. Each is a row here and a file in queries/. Imports no parser."""
+"""Lists the languages that llmcache reads. Each is a row here and a file in queries/. Imports no parser."""
 
 import sys
 from functools import cache

@@ -1,4 +1,4 @@
-"""Worker processes, which start when called and exit when idle.
+"""Runs worker processes, which start when called and exit when idle.
 
 Whatever is heavy or may crash runs in one: parsers, the model SDK, the embedder. Arguments, results and
 errors are pickled; both ends are this same build.

@@ -23,17 +23,23 @@ def is_repository(folder: str) -> bool:
     return os.path.isfile(marker) or os.path.exists(os.path.join(marker, "HEAD"))
 
 
+def git_folder(root: str) -> str:
+    """Finds a checkout's own git folder: `.git`, or the one that a `.git` file points to."""
+    pointer = os.fsdecode(read_if_there(f"{root}/.git")).replace("\0", "").strip().removeprefix("gitdir: ")
+    return os.path.realpath(os.path.join(root, pointer or ".git"))
+
+
 def shared_git_folder(root: str) -> str | None:
-    """For a linked worktree, finds the git folder that all of its repository's checkouts share."""
-    pointer = os.fsdecode(read_if_there(os.path.join(root, ".git"))).strip().removeprefix("gitdir: ")
-    worktrees = os.path.dirname(os.path.normpath(os.path.join(root, pointer)))
-    return os.path.dirname(worktrees) if pointer and os.path.basename(worktrees) == "worktrees" else None
+    """Finds the git folder that a linked worktree shares with its repository's other checkouts."""
+    worktrees = os.path.dirname(git_folder(root))
+    is_linked = os.path.basename(worktrees) == "worktrees" and os.path.isfile(f"{root}/.git")
+    return os.path.dirname(worktrees) if is_linked else None
 
 
 def main_checkout_of(root: str) -> str | None:
-    """For a linked worktree, finds the checkout that it was made from. A bare repository has none."""
+    """Finds the checkout that a linked worktree was made from. A bare repository has none."""
     folder, name = os.path.split(shared_git_folder(root) or "")
-    return os.path.realpath(folder) if name == ".git" else None
+    return folder if name == ".git" else None
 
 
 def counterparts(absolute: str, worktrees: Mapping[str, str]) -> list[str]:

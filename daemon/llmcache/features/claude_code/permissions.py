@@ -19,7 +19,7 @@ class Permissions:
         root: str,
         main_checkout: str | None,
     ) -> None:
-        """Read may go into `granted` unasked. Relative patterns start in each of `folders`."""
+        """Takes the folders that Read may enter unasked, and those in which relative patterns start."""
         self._granted, self._worktrees = granted, {root: main_checkout} if main_checkout else {}
         self._denied = [rule_matcher(each.denied, folders, each.base) for each in settings if each.denied]
         self._asked = [rule_matcher(each.asked, folders, each.base) for each in settings if each.asked]

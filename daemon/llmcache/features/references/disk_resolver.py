@@ -11,7 +11,6 @@ from llmcache.features.references.resolution import Resolver
 from llmcache.index.parsing import Parsed
 from llmcache.index.session import Session
 from llmcache.syntax.languages import language_for
-from llmcache.workspace.stamps import UNPROVEN, stamp_of
 
 
 class DiskResolver(Resolver):
@@ -22,22 +21,15 @@ class DiskResolver(Resolver):
         self._session, self.links = session, links
         self._loaded: dict[str, OpenFile | None] = {start.source.path: OpenFile(start)} if start else {}
         exists = partial(_is_on_disk, session.root)
-        super().__init__(Locator(exists, self.links.graph.homes, self.links.manifests))
+        super().__init__(Locator(exists, self.links.graph.folders_by_name, self.links.manifests))
 
     async def open(self, path: str) -> OpenFile | None:
         """Reads and parses a file. Returns None if it is gone, is not served or has no outline."""
         if path in self._loaded:
             return self._loaded[path]
-        session, kept = self._session, self.links.open_files
-        stamp, file = stamp_of(session.absolute(path)), kept.get(path)
-        if file and file.stamp == stamp != UNPROVEN and path in session.index.files:
-            is_served = not session.index.workspace.refusal_reason(path, session.config)
-            return file if is_served and session.may_name(path) else None
-        try:
-            file = kept[path] = OpenFile(await session.parse(session.absolute(path), for_places=True), stamp)
-        except LlmcacheError:
-            return None
-        return file
+        with suppress(LlmcacheError):
+            return OpenFile(await self._session.parse(self._session.absolute(path), for_places=True))
+        return None
 
     async def _load(self, path: str) -> OpenFile | None:
         """Opens a file and keeps it, so that names resolve through the same text for the whole query."""

@@ -15,21 +15,21 @@ class ImportGraph:
         self.imports: dict[str, tuple[str, ...]] = {}
         self.importers: dict[str, list[str]] = {}
         self.folders = {"/"}
-        self.homes: dict[str, list[str]] = defaultdict(list)
+        self.folders_by_name: dict[str, list[str]] = defaultdict(list)
         """As `Locator` takes them."""
         self.reexporters: set[str] = set()
         """The files through which others may reach what these import."""
 
     def place(self, paths: Iterable[str]) -> None:
         """Takes in where all the files are."""
-        self.folders, self.homes = {"/"}, defaultdict(list)
+        self.folders, self.folders_by_name = {"/"}, defaultdict(list)
         for path in paths:
             folder, _, name = path.rpartition("/")
-            self.homes[name.partition(".")[0]].append(sys.intern(folder))
+            self.folders_by_name[name.partition(".")[0]].append(sys.intern(folder))
             while f"{folder}/" not in self.folders:
                 self.folders.add(f"{folder}/")
                 folder, _, name = folder.rpartition("/")
-                self.homes[name].append(folder)
+                self.folders_by_name[name].append(folder)
 
     async def link(self, file: OutlinedFile, resolver: Resolver) -> None:
         """Links a file to the modules that it imports, and to the files that define what it takes."""

@@ -20,10 +20,13 @@ class Locator:
     """Finds modules. It remembers its answers, so make a new one when files may have come or gone."""
 
     def __init__(
-        self, exists: Callable[[str], bool], homes: Mapping[str, Sequence[str]], manifests: Manifests
+        self,
+        exists: Callable[[str], bool],
+        folders_by_name: Mapping[str, Sequence[str]],
+        manifests: Manifests,
     ) -> None:
-        """`homes` maps a name without its extension to the folders that may hold something of that name."""
-        self._exists, self._homes, self._manifests = cache(exists), homes, manifests
+        """Takes, for each name without its extension, the folders that may hold something so named."""
+        self._exists, self._folders_by_name, self._manifests = cache(exists), folders_by_name, manifests
         self._located: dict[tuple[str, ImportRules, str], str] = {}
         self._distant: dict[tuple[ImportRules, str], list[str]] = {}
 
@@ -77,7 +80,7 @@ class Locator:
                 if is_folder and (found := self._from(root, rules, path, near=True)):
                     return found
         if (rules, path) not in self._distant:
-            roots = set(self._homes.get(first.partition(".")[0], ()))
+            roots = set(self._folders_by_name.get(first.partition(".")[0], ()))
             self._distant[rules, path] = [found for root in roots if (found := self._from(root, rules, path))]
         ranked = sorted(
             (-len(set(folders_above(importer)) & set(folders_above(each))), each)

@@ -7,8 +7,6 @@ from collections.abc import Collection
 from functools import lru_cache, partial
 from itertools import islice
 
-from cachetools import LRUCache
-
 from llmcache.features.references.definitions import Definition, OutlinedFile
 from llmcache.features.references.import_graph import ImportGraph
 from llmcache.features.references.imports import Locator, folder_of_module, is_index_file, package_of
@@ -19,11 +17,9 @@ from llmcache.index.parsing import Parsed
 from llmcache.index.session import Session
 from llmcache.index.terms import name_key
 from llmcache.index.workspace_index import FIRST_INDEX_SECONDS, SETTLE_SECONDS, WorkspaceIndex
-from llmcache.index.workspaces import Workspaces
 from llmcache.phrases import join_present
 from llmcache.syntax.languages import import_rules, language_for
 from llmcache.tasks import BackgroundJob, yield_to_requests
-from llmcache.workspace.stamps import UNPROVEN, Stamp
 
 # The files that a few screens of code refer to.
 KEPT_FILES = 128
@@ -37,9 +33,9 @@ _FIELD = re.compile(r"\s*+(?:\w++ ){0,4}([\w$]++)[?!]?\s*(?:[:;]|=(?!=))")
 class OpenFile(OutlinedFile):
     """An outlined file, with the bytes that its outline came from."""
 
-    def __init__(self, parsed: Parsed, stamp: Stamp = UNPROVEN) -> None:
+    def __init__(self, parsed: Parsed) -> None:
         super().__init__(parsed.source.path, parsed.source.language, parsed.outline)
-        self.parsed, self.stamp = parsed, stamp
+        self.parsed = parsed
 
     def has_field(self, owner: Definition, name: str) -> bool:
         first, last = owner.symbol.first, owner.symbol.last
@@ -59,7 +55,6 @@ class WorkspaceLinks:
         self.search: SearchIndex | None = None
         self.is_whole = False
         """Every file has been linked once."""
-        self.open_files: LRUCache[str, OpenFile] = LRUCache(KEPT_FILES)
         self.manifests = Manifests(index.workspace.root)
         self._manifest_paths: tuple[object, list[str]] = (None, [])
         self._interfaces: dict[str, int] = {}
@@ -165,7 +160,9 @@ class WorkspaceLinks:
             return path in self.index.files or path in self.graph.folders or path in manifests
 
         for start in range(0, len(paths), FILES_PER_RESOLVER):
-            resolver = _IndexResolver(Locator(exists, self.graph.homes, self.manifests), self.index, search)
+            resolver = _IndexResolver(
+                Locator(exists, self.graph.folders_by_name, self.manifests), self.index, search
+            )
             for path in paths[start : start + FILES_PER_RESOLVER]:
                 if file := resolver.indexed(path):
                     await self.graph.link(file, resolver)
@@ -193,8 +190,7 @@ class _IndexResolver(Resolver):
 class LinkService:
     """The links of every open workspace."""
 
-    def __init__(self, workspaces: Workspaces) -> None:
-        self._workspaces = workspaces
+    def __init__(self) -> None:
         self._links: dict[WorkspaceIndex, WorkspaceLinks] = {}
 
     def of(self, index: WorkspaceIndex) -> WorkspaceLinks:
@@ -207,12 +203,8 @@ class LinkService:
     def files_changed(self, index: WorkspaceIndex, paths: list[str]) -> None:
         self.of(index).files_changed(paths)
 
-    def release_memory(self) -> None:
-        """Forgets the workspaces that have been closed, and the files that queries have read."""
-        still_open = self._workspaces.indexes.values()
+    def forget_closed(self, still_open: Collection[WorkspaceIndex]) -> None:
         self._links = {index: links for index, links in self._links.items() if index in still_open}
-        for links in self._links.values():
-            links.open_files.clear()
 
 
 def files_defining(search: SearchIndex, name: str, package: str = "") -> list[str]:

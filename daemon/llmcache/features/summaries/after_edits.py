@@ -3,16 +3,13 @@
 import asyncio
 import os
 import time
-from contextlib import suppress
 
-from llmcache.errors import LlmcacheError
 from llmcache.features.summaries.workspace import is_own
 from llmcache.features.summaries.writer import USUAL_WORKERS, PurchaseOptions, SummaryWriter
 from llmcache.index.workspace_index import WorkspaceIndex
 from llmcache.index.workspaces import Workspaces
 from llmcache.tasks import BackgroundJob, detached
-from llmcache.workspace.git import git
-from llmcache.workspace.roots import is_repository
+from llmcache.workspace.roots import git_folder
 
 _GIT_OPERATIONS = "index.lock MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG rebase-merge rebase-apply"
 
@@ -50,7 +47,7 @@ class EditFollower:
                     due.setdefault(root, []).append(path)
             for root, paths in due.items():
                 index = self._workspaces.indexes.get(root)
-                is_held = index is not None and await asyncio.to_thread(_is_git_at_work, root)
+                is_held = index is not None and _is_git_at_work(root)
                 # A few at a time, so that a git operation or an edit that begins meanwhile is noticed.
                 for path in paths if is_held else paths[: 4 * USUAL_WORKERS]:
                     if is_held:
@@ -63,9 +60,4 @@ class EditFollower:
 
 
 def _is_git_at_work(root: str) -> bool:
-    with suppress(LlmcacheError):
-        folder = (
-            git(root, "rev-parse", "--absolute-git-dir").removesuffix("\n") if is_repository(root) else ""
-        )
-        return bool(folder) and any(os.path.exists(f"{folder}/{name}") for name in _GIT_OPERATIONS.split())
-    return True
+    return any(os.path.exists(f"{git_folder(root)}/{name}") for name in _GIT_OPERATIONS.split())

@@ -102,10 +102,6 @@ class SummaryCache:
                 self.store.add_hits(hits)
                 self.ledger.add(use)
 
-    def release_memory(self) -> None:
-        if not self.store.revision():
-            self._by_index.clear()  # 2 MB for every thousand files, and with no summaries seldom needed
-
     async def _catch_up(self, known: WorkspaceSummaries, index: WorkspaceIndex) -> None:
         async with known.lock:
             revision, version, changed = self.store.revision(), index.version, known.changed_keys

@@ -14,7 +14,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from llmcache.workspace.roots import is_crawlable, is_within
+from llmcache.workspace.roots import git_folder, is_crawlable, is_within, main_checkout_of, shared_git_folder
 from llmcache.workspace.small_files import read_if_there
 
 EVERYWHERE = "/"
@@ -58,12 +58,10 @@ class Checkout:
 
     @cached_property
     def main_top(self) -> str:
-        """Finds the main checkout's top, which differs from `top` for a linked worktree."""
-        top, name = os.path.split(self._common_folder)
-        return top if name == ".git" and self._common_folder != self._git_folder else self.top
+        return main_checkout_of(self.top) or self.top
 
     def _is_submodule_of(self, outer: "Checkout") -> bool:
-        if is_within(self._common_folder, f"{outer._git_folder}/modules"):
+        if is_within(self._common_folder, f"{git_folder(outer.top)}/modules"):
             return True
         # `git submodule add` leaves the .git folder of an existing clone where it is. A mere gitlink is
         # no submodule, and neither is whatever a .gitmodules names but the user never registered.
@@ -76,14 +74,9 @@ class Checkout:
         )
 
     @cached_property
-    def _git_folder(self) -> str:
-        pointer = _text(f"{self.top}/.git").removeprefix("gitdir: ")
-        return os.path.realpath(os.path.join(self.top, pointer or ".git"))
-
-    @cached_property
     def _common_folder(self) -> str:
         """Finds the git folder that all of a repository's worktrees share."""
-        return os.path.normpath(os.path.join(self._git_folder, _text(f"{self._git_folder}/commondir")))
+        return shared_git_folder(self.top) or git_folder(self.top)
 
     @cached_property
     def _origin(self) -> str:
@@ -164,7 +157,7 @@ def _innermost(path: str, folders: Iterable[str]) -> str:
 def _settings(file: str, section: str, name: str) -> dict[str, str]:
     """Reads one setting of each `[section "…"]` in a git config file, by the quoted name."""
     found, subsection = {}, None
-    for line in map(str.strip, _text(file).split("\n")):
+    for line in map(str.strip, os.fsdecode(read_if_there(file)).replace("\0", "").split("\n")):
         key, _, value = line.partition("=")
         if line.startswith("["):
             heading = re.match(rf'\[{section} "(.*)"\]', line)
@@ -176,7 +169,3 @@ def _settings(file: str, section: str, name: str) -> dict[str, str]:
 
 def _bare_url(url: str) -> str:
     return url.rstrip("/").removesuffix(".git").rstrip("/")
-
-
-def _text(file: str) -> str:
-    return os.fsdecode(read_if_there(file)).replace("\0", "").strip()

@@ -63,7 +63,7 @@ class SummaryStore:
     def __init__(
         self, store: Store, on_change: Callable[[int, set[bytes]], object] = lambda *_: None
     ) -> None:
-        """`on_change` is given the new revision and the changed keys, after each change."""
+        """Takes a function to call after each change, with the new revision and the changed keys."""
         self._store, self._on_change = store, on_change
         self.write = store.write
 

@@ -44,7 +44,7 @@ class WorkspaceSummaries:
 
     @cached_property
     def folders(self) -> dict[str, list[str]]:
-        """The files from which each folder's summary is made: the shallowest, then those that define most.
+        """Picks the files that each folder is summarised from: the shallowest, then those defining most.
 
         A clone inside a repository says nothing about that repository's folders.
         """

@@ -58,10 +58,10 @@ class ModelCaller:
         """Lets the calls in flight finish, and refuses any other."""
         self._closed.set()
 
-    async def ask(self, request: Request, permission: Callable[[], CallTerms], bill: DaySpend) -> Summaries:
-        """Buys summaries, and adds the cost to `bill`. `permission` runs before each try, and may raise."""
+    async def ask(self, request: Request, permission: Callable[[], CallTerms], total: DaySpend) -> Summaries:
+        """Buys summaries, and adds the cost to `total`. `permission` runs before each try, and may raise."""
         for attempt in range(1, ATTEMPTS + 1):
-            outcome = await self._attempt(request, permission, bill)
+            outcome = await self._attempt(request, permission, total)
             if outcome.kind != "busy" or attempt == ATTEMPTS or outcome.retry_after > LONGEST_RETRY_SECONDS:
                 break
             pause = outcome.retry_after or attempt * random.uniform(0.5, 1)
@@ -76,7 +76,7 @@ class ModelCaller:
         raise failure
 
     async def _attempt(
-        self, request: Request, permission: Callable[[], CallTerms], bill: DaySpend
+        self, request: Request, permission: Callable[[], CallTerms], total: DaySpend
     ) -> CallOutcome:
         terms, reservation = await self._reserve(request, permission)
         price, provider = charged_price(terms.model), terms.provider
@@ -93,8 +93,8 @@ class ModelCaller:
                 cost.dollars = price.dollars(*outcome.tokens)
             return outcome
         finally:
-            bill.dollars += cost.dollars
-            bill.calls += 1
+            total.dollars += cost.dollars
+            total.calls += 1
             try:
                 # The reply is paid for, so it is kept. The reservation, which covers its cost, stays.
                 with suppress(StoreError):

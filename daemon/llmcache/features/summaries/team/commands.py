@@ -118,6 +118,9 @@ async def team_status(team: Team, session: Session, *, url: str = "", check: boo
     return Reply(join_present("\n  ", *lines), data | counts | {"folders": folders, "joined": is_joined})
 
 
+TEAM_COMMANDS = (join_team, leave_team, push_to_team, pull_from_team, team_status)
+
+
 class IndexExchanges:
     """One `index`'s exchanges with the team: before it buys, and after."""
 

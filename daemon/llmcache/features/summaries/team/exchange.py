@@ -214,7 +214,7 @@ class _Selection:
 
     @cached_property
     def folders(self) -> dict[bytes, list[str]]:
-        """The files behind each folder's key."""
+        """Lists the files behind each folder's key."""
         members = self.known.folders
         return {
             key: members[name]
