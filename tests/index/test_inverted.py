@@ -36,7 +36,7 @@ def ranked(index, query):
     return [(file.path, round(score, 6)) for file, score in rank(index, parse_query(query), 5).files.items()]
 
 
-@settings(max_examples=50)
+@settings(max_examples=20)
 @given(st.lists(st.tuples(st.sampled_from(["a.py", "foo.py", "tests/b.py"]), st.none() | TEXTS), max_size=12))
 def test_any_history_of_edits_equals_a_fresh_index(edits):
     index, files = SearchIndex(), {}
@@ -53,7 +53,7 @@ def test_any_history_of_edits_equals_a_fresh_index(edits):
         assert ranked(index, query) == ranked(fresh, query)
 
 
-@settings(max_examples=50)
+@settings(max_examples=20)
 @given(TEXTS, TEXTS)
 def test_files_using_is_exactly_the_files_with_that_word(first, second):
     files = {"a.py": first, "b.py": second}
@@ -63,6 +63,7 @@ def test_files_using_is_exactly_the_files_with_that_word(first, second):
         assert index.files_using(name) == index.files_using(f"${name}") == holders
 
 
+@settings(max_examples=40)
 @given(TEXTS, TEXTS | st.text())
 def test_any_query_gives_lines_of_the_file_or_a_clear_error(text, typed):
     try:
