@@ -7,10 +7,15 @@ from typing import Literal
 
 from msgspec import Struct
 
-Kind = Literal["class", "interface", "enum", "type", "function", "method", "constant", "module", "section"]
+Kind = Literal[
+    "class", "interface", "enum", "type", "function", "method", "constant", "module", "section",
+    "field", "test", "route",
+]  # fmt: skip
 Role = Literal["call", "read", "write", "import", "keyword"]
 FUNCTIONS = ("function", "method")
 TYPES = ("class", "interface", "enum", "type")
+# Past this, a signature is a wall of text that its source shows better.
+SIGNATURE_CHARACTERS = 300
 
 
 class Symbol(Struct, array_like=True, gc=False):
@@ -35,11 +40,17 @@ class Symbol(Struct, array_like=True, gc=False):
     """The first sentence of its docs."""
     private: bool = False
     bases: tuple[str, ...] = ()
-    """The types that it extends or implements, as written and without type arguments."""
+    """The types that it extends or implements, as written and without type arguments. A member of a type
+    that has no name, such as an anonymous class, has that type's."""
+    type: str = ""
+    """The declared type of a field or a constant, or what an alias stands for, as written."""
+    generics: str = ""
+    """Its type parameters, if they are written before its name: `<T extends Node>`."""
 
     @property
     def signature(self) -> str:
-        return self.label + self.parameters
+        is_cut = len(self.parameters) > SIGNATURE_CHARACTERS
+        return self.label + self.parameters[:SIGNATURE_CHARACTERS] + "…" * is_cut
 
     @property
     def length(self) -> int:

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import sysconfig
 import tokenize
-from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -19,7 +18,6 @@ from llmcache.syntax.uses import uses
 from tests.support.paths import FIXTURES
 
 SAMPLES = FIXTURES / "languages"
-ROLE_MARKS = {"call": "()", "write": "=", "import": "^", "keyword": ":", "read": ""}
 # What people leave half-typed, and what editors and encodings add.
 FRAGMENTS = [
     *"{}()[]<>\"'`;:,#@\\$\n\t \f\0é😀\ud800",
@@ -49,16 +47,7 @@ def listing(text, language):
     lines += (
         f"{one.line}: from {one.module!r} import {one.name!r} as {one.alias!r}" for one in found.imports
     )
-    lines.append("uses: call() write= import^ keyword: local~ receiver<type>·member")
-    for line, group in groupby(uses(text, language), lambda use: use.line):
-        lines.append(f"{line}: " + " ".join(map(marked, group)))
     return "\n".join(lines) + "\n"
-
-
-def marked(use):
-    typed = f"<{use.receiver_type}>" if use.receiver_type else ""
-    receiver = f"{use.receiver}{typed}·" if use.receiver else ""
-    return receiver + use.name + ROLE_MARKS[use.role] + "~" * use.local
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -12,8 +12,6 @@ from llmcache.errors import Unparsable
 from llmcache.syntax.captures import Match, Settings, Span, Text
 from llmcache.syntax.languages import LANGUAGES, grammar_of, query_texts
 
-# In a query file, the patterns below this line are needed only for uses.
-USES_HEADING = "\n; Uses\n"
 BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 # A line takes some 150 times its size to parse, and only minified bundles come near this.
 LONGEST_LINE = 2_000_000
@@ -92,7 +90,7 @@ def parser_for(language: str) -> Parser:
 
 @cache
 def query_for(language: str, with_uses: bool) -> tuple[Query, list[Settings]]:
-    texts = [text if with_uses else text.partition(USES_HEADING)[0] for text in query_texts(language)]
+    texts = query_texts(language) + (query_texts(language, "uses") if with_uses else [])
     grammar = parser_for(language).language
     assert grammar is not None
     query = Query(grammar, "\n".join(texts))

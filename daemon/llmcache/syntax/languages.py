@@ -292,9 +292,9 @@ def grammar_of(language: str) -> tuple[str, str]:
     return f"tree_sitter_{module}", function or "language"
 
 
-def query_texts(language: str) -> list[str]:
+def query_texts(language: str, subfolder: str = "") -> list[str]:
     names = (LANGUAGES[language].queries or f"{language}.scm").split()
-    return [(FOLDER / "queries" / name).read_text("utf-8") for name in names]
+    return [(FOLDER / "queries" / subfolder / name).read_text("utf-8") for name in names]
 
 
 @cache
@@ -304,5 +304,6 @@ def recipe(language: str) -> bytes:
 
     wheels = () if LANGUAGES[language].scanned else ("tree_sitter", grammar_of(language)[0])
     code = (path.read_text("utf-8") for path in (FOLDER.parent / "model.py", *sorted(FOLDER.glob("*.py"))))
-    parts = [language, *map(version, wheels), *query_texts(language), *code]
+    for_uses = query_texts(language, "uses") if wheels else []
+    parts = [language, *map(version, wheels), *query_texts(language), *for_uses, *code]
     return blake2b("\0".join(parts).encode(), digest_size=8).digest()

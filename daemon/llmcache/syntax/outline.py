@@ -16,8 +16,6 @@ from llmcache.syntax.provenance import is_minified, says_generated
 from llmcache.syntax.recovery import read
 from llmcache.syntax.sides import conflicts_in_code, joined
 
-# Past this, a signature is a wall of text that its source shows better.
-SIGNATURE_CHARACTERS = 300
 # Only a heading comes near this, and a longer one would crowd the rest out of a reply.
 NAME_CHARACTERS = 1000
 # Room for a signature with its indentation and comments.
@@ -177,8 +175,7 @@ class OutlineBuilder:
             returns = self.on_one_line(captures["returns"][0].start_byte, named[0].start_byte)
             returns = returns.removesuffix("(*").rstrip("( ")
             signature += "" if returns in ("void", "") else f" -> {returns}"
-        cut = len(signature) > SIGNATURE_CHARACTERS
-        symbol.parameters = signature[:SIGNATURE_CHARACTERS] + "…" if cut else signature
+        symbol.parameters = signature
 
     def on_one_line(self, start: int, end: int) -> str:
         code = self.text.between(start, min(end, start + HEADER_BYTES)).strip()

@@ -37,6 +37,9 @@ KINDS = {
     "constant": types.SymbolKind.Constant,
     "module": types.SymbolKind.Module,
     "section": types.SymbolKind.Namespace,
+    "field": types.SymbolKind.Field,
+    "test": types.SymbolKind.Function,
+    "route": types.SymbolKind.Function,
 }
 
 
