@@ -11,7 +11,7 @@ Kind = Literal[
     "class", "interface", "enum", "type", "function", "method", "constant", "module", "section",
     "field", "test", "route",
 ]  # fmt: skip
-Role = Literal["call", "read", "write", "import", "keyword"]
+Role = Literal["call", "read", "write", "import", "keyword", "return"]
 FUNCTIONS = ("function", "method")
 TYPES = ("class", "interface", "enum", "type")
 # Past this, a signature is a wall of text that its source shows better.
@@ -101,21 +101,38 @@ class Summaries(Struct):
     """By index in `Outline.symbols`."""
 
 
-class Use(Struct, array_like=True, gc=False):
-    """One occurrence of a name in code, as opposed to comments and strings."""
+class Value(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):
+    """An expression, as far as its type can be followed: where it starts, and what is then done to that.
+
+    It starts from a written `type` or from another use. With neither, nothing is known of it.
+    """
+
+    lines: int = 0
+    """How far below its own use that other use is. Being relative, it outlasts an edit above both."""
+    column: int = -1
+    steps: tuple[str, ...] = ()
+    """Such as `call`, `await` or `item`. docs/languages.md lists them."""
+    type: str = ""
+
+
+class Use(Struct, array_like=True, gc=False, omit_defaults=True):
+    """One occurrence of a name in code, as opposed to comments and strings. Definitions have one too."""
 
     name: str
     line: int
     column: int
     role: Role
-    """`write` is an assignment's target; `keyword` is the name of a keyword argument."""
-    receiver: str = ""
-    """What it is a member of: empty for a bare name, `self` or `os.path`, `super`, `Basket()` for the
-    result of calling a dotted name, `?` for any other expression."""
-    local: bool = False
-    """The bare name, or the receiver's first name, is a parameter or variable of an enclosing function."""
-    receiver_type: str = ""
-    """For a variable or a field of `self`, the one type that it is declared with or made from."""
+    """`write` is an assignment's target; `keyword` names an argument; `return` is where a function ends."""
+    variable: Value | None = None
+    """For a parameter or a local variable, its declaration. For a `return`, the function's name."""
+    receiver: Value | None = None
+    """What it is a member of."""
+    arguments: tuple[Value, ...] | None = None
+    """Those of a call, unless their number is unknown."""
+    value: Value | None = None
+    """What is assigned or returned."""
+    type: str = ""
+    """The type that a variable is declared with, or a call's type arguments."""
 
 
 def united(lines: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -1,28 +1,30 @@
-"""Finds the names that a text uses, and tells its local variables from the rest."""
+"""Finds the names that a text uses: what each is a member of, is called with, and is given."""
 
 import re
-import sys
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from llmcache.model import Role, Use
-from llmcache.syntax.captures import SCOPES, Match, Span, Text, compiled, narrowed
+from llmcache.model import FUNCTIONS, Role, Use, Value
+from llmcache.syntax.captures import Captures, Match, Span, Text, compiled, narrowed
 from llmcache.syntax.conflicts import sides_of
-from llmcache.syntax.names import DOTTED, without_brackets
 from llmcache.syntax.recovery import read
+from llmcache.syntax.scopes import REGIONS, Scope, scopes_at
 from llmcache.syntax.sides import conflicts_in_code
+from llmcache.syntax.values import UNKNOWN, Values, children, extent
 
 # Where two captures name one node, the later here decides.
-ROLES: dict[str, Role] = {"call": "call", "write": "write", "bind": "write", "key": "keyword", "read": "read"}
-# Of two with the same extent, such as a class body and its only method, the earlier here is the outer.
-REGIONS = ("outside", *SCOPES, "importing")
-COMPANIONS = ("receiver", "type", "constructor", "source", "declaration")
-SELF = ("self", "this", "$this")
+ROLES: dict[str, Role] = {
+    "call": "call",
+    "write": "write",
+    "bind": "write",
+    "key": "keyword",
+    "read": "read",
+    "return": "return",
+}
+NAMES = ("use", "field", "member", "key", "bind", "return")
+ABOUT_VALUES = frozenset(("value", "from", "type", "parts", "module"))
 
-RECEIVER = compiled(r"(?:new\s+)?([\w$@]+(?:!?\s*(?:\??\.|::|\\|\??->)\s*#?[\w$]+){0,12})!?")
 QUOTED = re.compile(rb"""\bLiteral\[[^\]]*\]|(["'])(.*?)\1""")
 # Dotted names, in text that the grammar leaves whole: a quoted annotation, or a macro's body.
 WORDS = compiled(
@@ -30,59 +32,6 @@ WORDS = compiled(
     r"""|el|end|pragma)\w*|\d\w*|None\b|(\w+(?:(?:\.|->)\w+)*)"""
 )
 WORD = compiled(r"\w+")
-MEMBER_ACCESS = re.compile(r"\.|->")
-LONGEST_TYPE = 200
-TYPE_DECORATION = re.compile(
-    r"(?:\w+\.)?Optional\[|\| *(?:None|null|undefined)\b|\b(?:None|null) *\||&'\w+|^:|[\"'*&?!]"
-    r"|\b(?:mut|const|struct|dyn|impl|inout|some|any)\b"
-)
-
-
-@dataclass(slots=True)
-class Variable:
-    local: bool
-    visible_from: int = 0
-    declared: set[str] = field(default_factory=set)
-    assigned: set[str] = field(default_factory=set)
-    """The types of its values, with an empty one for a value of unknown type."""
-
-    @property
-    def type(self) -> str:
-        types = self.declared or self.assigned
-        return next(iter(types)) if len(types) == 1 else ""
-
-
-@dataclass(slots=True)
-class Scope:
-    parent: "Scope | None"
-    kind: str
-    variables: dict[str, Variable] = field(default_factory=dict)
-
-    @property
-    def holds_locals(self) -> bool:
-        return self.kind in ("scope", "scope.block")
-
-    def fields(self) -> dict[str, Variable]:
-        """Returns the fields of the class around this scope."""
-        scope = self
-        while scope.holds_locals and scope.parent:
-            scope = scope.parent
-        return scope.variables if scope.parent else {}
-
-    def find(self, name: str, position: int) -> Variable | None:
-        scope: Scope | None = self
-        while scope:
-            variable = scope.variables.get(name)
-            # What a class body binds is not visible inside its methods.
-            is_hidden = scope is not self and scope.kind == "scope.class"
-            if variable and variable.visible_from <= position and not is_hidden:
-                return variable
-            scope = scope.parent
-        return None
-
-
-# Its first byte, its text, its scope, and whether it is part of an import.
-PlacedName = tuple[int, str, Scope, bool]
 
 
 def uses(text: str, language: str) -> list[Use]:
@@ -94,67 +43,69 @@ def uses(text: str, language: str) -> list[Use]:
     found: dict[tuple[int, int], Use] = {}
     for side in sides_of(text, conflicts):
         for use in uses(side.text, language):
-            use.line = side.numbers[use.line - 1]
+            _renumber(use, side.numbers)
             # A name that is a variable on only one side is a use of the outer name on the other.
-            if (place := (use.line, use.column)) not in found or found[place].local > use.local:
+            if (place := (use.line, use.column)) not in found or (found[place].variable and not use.variable):
                 found[place] = use
     return [found[place] for place in sorted(found)]
+
+
+def _renumber(use: Use, numbers: list[int]) -> None:
+    def moved(value: Value) -> Value:
+        lines = numbers[use.line + value.lines - 1] - numbers[use.line - 1]
+        return Value(lines, value.column, value.steps, value.type)
+
+    use.variable, use.receiver, use.value = (each and moved(each) for each in (use.variable, use.receiver, use.value))
+    use.arguments = use.arguments and tuple(map(moved, use.arguments))
+    use.line = numbers[use.line - 1]
 
 
 class UseFinder:
     """Turns the matches in one text into uses. It knows each name by its first byte."""
 
     def __init__(self, text: Text, found: list[Match]) -> None:
-        self.text = text
+        self.text, self.values = text, Values(text)
         self.captured: defaultdict[str, dict[int, Node | Span]] = defaultdict(dict)
-        """By capture. Each of `COMPANIONS` is filed under the name that it tells about."""
+        """By capture. A receiver and a declaration are filed under the name that they tell about."""
         self.regions: list[tuple[int, int, int]] = []
+        self.calls: list[Captures] = []
+        self.callbacks: dict[tuple[int, int], Node | Span] = {}
+        """The parameters of each function that is an expression."""
+        self.functions: dict[int, int] = {}
+        """By the byte at which a named function ends, the first byte of its name."""
+        self.found: dict[int, Use] = {}
         for settings, captures in found:
-            if "name" in captures:
-                narrow = narrowed(settings, captures, "name", text.source)
-                if narrow and settings["kind"] != "section":
-                    may_be_local = "outermost" in settings and settings["kind"] == "constant"
-                    name = narrow["name"][0]
-                    self.captured["outermost" if may_be_local else "name"][name.start_byte] = name
-                continue
-            for capture, nodes in captures.items():
-                node = nodes[0] if len(nodes) == 1 else Span(nodes[0].start_byte, nodes[-1].end_byte)
-                if capture in REGIONS:
-                    self.regions.append((node.start_byte, -node.end_byte, REGIONS.index(capture)))
-                elif capture in COMPANIONS:
-                    subject = captures.get("member") or captures.get("bind") or captures["write"]
-                    self.captured[capture][subject[0].start_byte] = node
-                else:
-                    self.captured[capture][node.start_byte] = node
+            if "name" not in captures:
+                if not ABOUT_VALUES.isdisjoint(captures):
+                    self.values.add(settings, captures)
+                self.file(captures)
+            elif settings["kind"] in FUNCTIONS and (named := narrowed(settings, captures, "name", text.source)):
+                function = (captures.get("value") or captures["definition"])[0]
+                self.functions[function.end_byte] = named["name"][0].start_byte
         self.split_into_words()
 
+    def file(self, captures: Captures) -> None:
+        for capture, nodes in captures.items():
+            node = nodes[0] if len(nodes) == 1 else Span(nodes[0].start_byte, nodes[-1].end_byte)
+            if capture in REGIONS:
+                self.regions.append((node.start_byte, -node.end_byte, REGIONS.index(capture)))
+            elif capture in ("receiver", "declaration"):
+                subject = captures.get("member") or captures["bind"]
+                self.captured[capture][subject[0].start_byte] = node
+            elif capture in ("arguments", "type_arguments"):
+                self.calls.append(captures)
+            elif capture == "parameters":
+                self.callbacks[extent(captures["callback"][0])] = node
+            elif capture not in ABOUT_VALUES:
+                self.captured[capture][node.start_byte] = node
+
     def uses(self) -> list[Use]:
-        captured = self.captured
-        members, fields, binds = captured["member"], captured["field"], captured["bind"]
-        roles = {start: role for capture, role in ROLES.items() for start in captured[capture]}
-        placed = list(self.with_scopes(captured["use"] | fields | members | captured["key"] | binds))
-        self.bind(placed)
-        self.note_types(placed)
-        found = []
-        for start, name, scope, importing in placed:
-            if start in captured["name"]:
-                continue
-            line, column = self.text.position(start)
-            use = Use(name, line, column, "import" if importing else roles.get(start, "read"))
-            if start in members:
-                use.receiver = self.receiver(captured["receiver"].get(start))
-                first, *rest = MEMBER_ACCESS.split(use.receiver, 1)
-                variable = scope.find(first.removesuffix("()"), start)
-                use.local = bool(variable and variable.local)
-                if rest or first.endswith("()"):
-                    variable = scope.fields().get(rest[0]) if first in SELF and rest else None
-                use.receiver_type = variable.type if variable else ""
-            elif start in binds and name in scope.variables:
-                use.local = scope.variables[name].local
-            elif start not in fields and use.role != "keyword" and (variable := scope.find(name, start)):
-                use.local = variable.local
-            found.append(use)
-        return found
+        placed = self.place_names()
+        self.declare(placed)
+        self.link_variables(placed)
+        self.describe_calls()
+        self.describe_values()
+        return [use for use in self.found.values() if use.role != "return" or use.variable]
 
     def split_into_words(self) -> None:
         """Captures the names in `@code`, and inside the quotes of `@quoted`."""
@@ -171,86 +122,81 @@ class UseFinder:
                 words = list(WORD.finditer(source, *dotted.span(2))) if dotted[2] else []
                 for index, word in enumerate(words):
                     captured["member" if index else "use"][word.start()] = Span(*word.span())
-                    captured["receiver"][word.start()] = Span(dotted.start(), words[index - 1].end())
+                    if index:
+                        captured["receiver"][word.start()] = Span(*words[index - 1].span())
                 if words and source.startswith(b"(", dotted.end()):
                     captured["call"][words[-1].start()] = Span(*words[-1].span())
 
-    def with_scopes(self, nodes: dict[int, Node | Span]) -> Iterator[PlacedName]:
-        regions = sorted(self.regions, reverse=True)
-        stack = [(sys.maxsize, Scope(None, "scope.module"), False)]
-        end = 0
-        for start in sorted(nodes):
-            while regions and regions[-1][0] <= start:
-                opens, negated_end, index = regions.pop()
-                while stack[-1][0] <= opens:
-                    stack.pop()
-                scope, kind = stack[-1][1], REGIONS[index]
-                if kind == "outside":
-                    scope = scope.parent or scope
-                elif kind != "importing":
-                    scope = Scope(scope, kind)
-                stack.append((-negated_end, scope, kind == "importing"))
-            while stack[-1][0] <= start:
-                stack.pop()
+    def place_names(self) -> list[tuple[int, Use, Scope]]:
+        """Makes a use of each name, and returns each with its first byte and its scope."""
+        captured, names = self.captured, self.values.names
+        nodes = {start: node for capture in NAMES for start, node in captured[capture].items()}
+        roles = {start: role for capture, role in ROLES.items() for start in captured[capture]}
+        starts, placed, end = sorted(nodes), [], 0
+        for start, (scope, importing) in zip(starts, scopes_at(starts, self.regions), strict=True):
             name = self.text.between(start, nodes[start].end_byte)
             # PHP's `$name` holds a `name`; a parser that recovers may take anything, or nothing, for a name.
             if end <= start and name and "\n" not in name:
                 end = nodes[start].end_byte
-                yield start, name, stack[-1][1], stack[-1][2]
+                use = Use(name, *self.text.position(start), "import" if importing else roles.get(start, "read"))
+                self.found[start] = names[start, end] = use
+                placed.append((start, use, scope))
+                if start in captured["member"]:
+                    use.receiver = UNKNOWN
+                    if receiver := captured["receiver"].get(start):
+                        names[receiver.start_byte, end] = use
+        return placed
 
-    def bind(self, placed: list[PlacedName]) -> None:
+    def declare(self, placed: list[tuple[int, Use, Scope]]) -> None:
         captured = self.captured
-        binds, globals_, outermost = captured["bind"], captured["global"], captured["outermost"]
-        for start, name, scope, importing in placed:
-            if start in outermost and not scope.holds_locals:
-                captured["name"][start] = outermost[start]
-            if start in binds or start in globals_:
-                while start in captured["hoist"] and scope.kind == "scope.block" and scope.parent:
-                    scope = scope.parent
+        for start, use, scope in placed:
+            if start in captured["global"]:
+                scope.variables.pop(use.name, None)
+                scope.declare(use.name, -1, 0)
+            elif start in captured["bind"]:
                 declaration = captured["declaration"].get(start)
-                fresh = Variable(scope.holds_locals, declaration.end_byte if declaration else 0)
-                variable = scope.variables.setdefault(name, fresh)
-                variable.local &= not (importing or start in globals_ or start in captured["name"])
+                holder = scope.function() if start in captured["hoist"] else scope
+                holder.declare(use.name, start, declaration.end_byte if declaration else 0)
 
-    def note_types(self, placed: list[PlacedName]) -> None:
-        captured = self.captured
-        written = captured["bind"].keys() | captured["write"].keys() | captured["global"].keys()
-        for start, name, scope, _ in placed:
-            if start not in written:
+    def link_variables(self, placed: list[tuple[int, Use, Scope]]) -> None:
+        binds, fields, declarations = (self.captured[each] for each in ("bind", "field", "declaration"))
+        for start, use, scope in placed:
+            if use.role == "return":
+                declared = self.functions.get(scope.function().end, -1)
+            elif start in binds:
+                declared = scope.find(use.name, declarations[start].end_byte if start in declarations else start)
+            elif not use.receiver and start not in fields and use.role != "keyword":
+                declared = scope.find(use.name, start)
+            else:
                 continue
-            targets = (
-                [] if start in captured["member"] else [scope.variables.get(name) or scope.find(name, start)]
-            )
-            if start in captured["property"] or self.receiver(captured["receiver"].get(start)) in SELF:
-                targets.append(scope.fields().setdefault(name, Variable(local=False)))
-            for target in filter(None, targets):
-                declared = captured["type"].get(start)
-                if declared and self.text.of([declared]) not in ("var", "auto"):
-                    target.declared.add(self.type_name(declared))
-                elif not (source := captured["source"].get(start)):
-                    target.assigned.add(self.type_name(captured["constructor"].get(start)))
-                elif (written_source := self.text.of([source])) not in ("None", "null"):
-                    origin = scope.find(written_source, start)
-                    target.assigned.add(origin.type if origin and origin.declared else "")
+            if declaration := self.found.get(declared):
+                use.variable = Value(declaration.line - use.line, declaration.column)
 
-    def type_name(self, node: Node | Span | None) -> str:
-        """Finds `Basket` in `*Basket`, `Optional["Basket"]` or `Basket<T> | null`, but not `Basket[]`."""
-        if not node or node.end_byte - node.start_byte > LONGEST_TYPE:
-            return ""
-        written = self.text.of([node])
-        name = without_brackets(TYPE_DECORATION.sub("", written)).strip(" ]")
-        is_collection = written.endswith("[]") or written.lstrip(":*& ").startswith("[")
-        return name if DOTTED.fullmatch(name) and not is_collection else ""
+    def describe_calls(self) -> None:
+        values, described = self.values, []
+        for captures in self.calls:
+            use = values.callee((captures.get("call") or captures["from"])[0])
+            if not use or use.role == "import":
+                continue
+            use.role = "call"
+            if "type_arguments" in captures:
+                use.type = values.written(captures["type_arguments"][0])
+            if "arguments" in captures and (arguments := children(captures["arguments"][0])) is not None:
+                described.append((use, captures, arguments))
+        for _, captures, arguments in described:
+            for number, argument in enumerate(arguments):
+                if parameters := self.callbacks.get(extent(argument)):
+                    callee = (captures.get("call") or captures["from"])[0]
+                    for place, parameter in enumerate(children(parameters) or [parameters]):
+                        values.derive(parameter, callee, (f"callback {number} {place}",))
+        for use, _, arguments in described:
+            use.arguments = tuple(values.of(argument, use.line) for argument in arguments)
 
-    def receiver(self, node: Node | Span | None) -> str:
-        source = self.text.source
-        dotted = node and RECEIVER.match(source, node.start_byte, node.end_byte)
-        if not node or not dotted:
-            return "?"
-        name = dotted[1].translate(None, b" \t\n?!").decode(errors="ignore")
-        if dotted.end() == node.end_byte:
-            return name
-        if isinstance(node, Node) and node.child_count and source[dotted.end()] == ord("("):
-            is_call = node.child(node.child_count - 1).start_byte == dotted.end()
-            return "?" if not is_call else "super" if name == "super" else f"{name}()"
-        return "?"
+    def describe_values(self) -> None:
+        values, receivers, members = self.values, self.captured["receiver"], self.captured["member"]
+        for (start, end), use in values.names.items():
+            if start in members and start in receivers and self.found.get(start) is use:
+                use.receiver = values.of(receivers[start], use.line)
+            if use.role in ("write", "return"):
+                use.value = use.value or values.assigned((start, end), use.line)
+                use.type = use.type or values.declared((start, end))

@@ -1,14 +1,21 @@
 """Arranges one file's outline for resolving names."""
 
+import os
 import re
 from bisect import bisect_right
 from collections import defaultdict
 from functools import cached_property
+from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
-from llmcache.model import TYPES, Import, Outline, Symbol
+from llmcache.features.references.inference.rules import type_rules
+from llmcache.features.references.inference.written import Signature, parse_signature
+from llmcache.model import FUNCTIONS, TYPES, Import, Outline, Symbol, Use
 from llmcache.syntax.languages import import_rules
+from llmcache.syntax.names import split_name
 
+# The kinds whose definitions are out of sight from outside.
+BODIES = (*FUNCTIONS, "test", "route")
 _MODULE = re.compile(r"""["'`<](?P<quoted>[^"'`<>]+)["'`>]|(?P<dotted>[\w.:\\]+)""")
 _WORD = re.compile(r"\W*\w*")
 
@@ -16,29 +23,51 @@ _WORD = re.compile(r"\W*\w*")
 class OutlinedFile:
     def __init__(self, path: str, language: str | None, outline: Outline) -> None:
         self.path, self.outline, self.rules = path, outline, import_rules(language)
+        self.type_rules = type_rules(language)
         self.is_header = path.endswith(self.rules.headers)
 
-    @cached_property
-    def definitions(self) -> dict[str, list[int]]:
-        numbers = defaultdict(list)
-        for number, symbol in enumerate(self.outline.symbols):
-            if symbol.kind != "section":
-                numbers[symbol.name].append(number)
-        return dict(numbers)
-
     def named(self, name: str) -> list["Definition"]:
-        return [Definition(self, number) for number in self.definitions.get(name, ())]
+        return [each for each in self._all_named(name) if each.symbol.kind not in ("section", "test", "route")]
+
+    def sections(self, name: str) -> list["Definition"]:
+        """Finds the blocks that add to a type, such as Rust's `impl` and Swift's `extension`."""
+        return [each for each in self._all_named(name) if each.symbol.kind == "section"]
+
+    def defined_at(self, use: Use) -> "Definition | None":
+        """Finds the definition whose very name a use is, if any."""
+        number = self._by_place.get((use.line, use.column))
+        return None if number is None else Definition(self, number)
 
     def around(self, line: int) -> list["Definition"]:
-        """Finds the definitions that hold a line, the innermost first."""
+        """Finds the definitions that hold a line, the innermost first. Fields do not count."""
         symbols = self.outline.symbols
         number = bisect_right(symbols, line, key=lambda symbol: symbol.first) - 1
+        # A field may be defined inside a method that is not its parent.
+        while number >= 0 and symbols[number].kind == "field":
+            number = self._before_fields[number]
         scopes = Definition(self, number).with_parents() if number >= 0 else []
-        return [scope for scope in scopes if line <= scope.symbol.last]
+        return [scope for scope in scopes if line <= scope.symbol.last and scope.symbol.kind != "field"]
 
-    def has_field(self, owner: "Definition", name: str) -> bool:
-        """Tells whether a type gives a name a value, as in `save = None`. An outline alone cannot."""
-        return False
+    def _all_named(self, name: str) -> list["Definition"]:
+        return [Definition(self, number) for number in self._by_name.get(name, ())]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for number, symbol in enumerate(self.outline.symbols):
+            numbers[symbol.name].append(number)
+        return dict(numbers)
+
+    @cached_property
+    def _by_place(self) -> dict[tuple[int, int], int]:
+        symbols = enumerate(self.outline.symbols)
+        return {(each.name_line, each.name_column): n for n, each in symbols if each.kind != "section"}
+
+    @cached_property
+    def _before_fields(self) -> list[int]:
+        """Gives for each symbol the last one, up to itself, that is no field."""
+        symbols = enumerate(self.outline.symbols)
+        return list(accumulate((-1 if each.kind == "field" else number for number, each in symbols), max))
 
     def binding(self, alias: str, scope: "Definition | None") -> list[Import]:
         """Finds the imports that bind a name directly in a definition, or at the top level."""
@@ -56,6 +85,10 @@ class Definition(NamedTuple):
         return self.file.outline.symbols[self.number]
 
     @property
+    def name(self) -> str:
+        return self.symbol.name
+
+    @property
     def parent(self) -> "Definition | None":
         return Definition(self.file, self.symbol.parent) if self.symbol.parent >= 0 else None
 
@@ -69,27 +102,71 @@ class Definition(NamedTuple):
         in_module = self.parent is not None and self.parent.symbol.kind == "module"
         return not self.owner or (in_module and self.file.rules.reach == "folder")
 
+    @property
+    def signature(self) -> Signature:
+        return parse_signature(self.symbol.parameters, self.file.type_rules, self.symbol.generics)
+
+    @property
+    def is_constructor(self) -> bool:
+        """Tells whether it is a constructor that has its type's name."""
+        return self.symbol.kind == "method" and split_name(self.owner)[-1] == self.symbol.name
+
+    @property
+    def has_unnamed_type(self) -> bool:
+        """Tells whether it is a member of a type with no name, such as an anonymous class."""
+        return bool(self.symbol.bases) and self.symbol.kind in FUNCTIONS
+
+    @property
+    def body_around(self) -> "Definition | None":
+        """Returns the innermost function or test that it is local to."""
+        return next((each for each in self.with_parents()[1:] if each.symbol.kind in BODIES), None)
+
+    def children(self) -> list["Definition"]:
+        below = enumerate(islice(self.file.outline.symbols, self.number + 1, None), self.number + 1)
+        inside = takewhile(lambda each: each[1].first <= self.symbol.last, below)
+        return [Definition(self.file, number) for number, symbol in inside if symbol.parent == self.number]
+
     def with_parents(self) -> list["Definition"]:
         found = [self]
         while parent := found[-1].parent:
             found.append(parent)
         return found
 
-    def is_same(self, other: "Target") -> bool:
+    def is_same(self, other: object) -> bool:
         """Tells whether two are one: overloads, a prototype and its body, or parts of a reopened type."""
         if not isinstance(other, Definition) or other.symbol.qualified != self.symbol.qualified:
             return False
-        if self.file.path == other.file.path:
-            return True
-        in_header = self.file.is_header or other.file.is_header
-        if self.symbol.private and other.symbol.private:
+        kinds = self.symbol.kind, other.symbol.kind
+        if self.file.type_rules.fields_apart and kinds.count("field") == 1:
             return False
-        is_shared = self.file.rules.reach == "workspace" and self.file.rules == other.file.rules
-        return is_shared and (in_header or self.symbol.kind in (*TYPES, "module"))
+        if self.file.path == other.file.path:
+            return self.number == other.number or self._place() == other._place()
+        if self.file.rules != other.file.rules or self.body_around or other.body_around:
+            return False
+        if self.file.rules.reach == "folder":  # Only a variant for another platform can share the name.
+            return os.path.dirname(self.file.path) == os.path.dirname(other.file.path)
+        if self.file.rules.reach == "file":
+            return _stem(self.file.path) == _stem(other.file.path)
+        in_header = self.file.is_header or other.file.is_header
+        is_private = self.symbol.private and other.symbol.private
+        return not is_private and (in_header or self.symbol.kind in (*TYPES, "module"))
+
+    def _place(self) -> object:
+        """Returns what tells apart two definitions that have one qualified name in one file."""
+        if self.has_unnamed_type:
+            return self.number
+        parent, body = self.parent, self.body_around
+        trait = parent.symbol.bases if parent and self.file.rules.members_anywhere else ()
+        return body and body.number, trait
 
 
 Target = Definition | str | None
 """A definition, a module's path, or unknown."""
+
+
+def _stem(path: str) -> str:
+    """Returns what a module's path shares with that of its declarations: `a.pyi`, `a.d.ts`."""
+    return os.path.splitext(path)[0].removesuffix(".d")
 
 
 def sole(found: list[Definition]) -> Definition | None:

@@ -4,11 +4,12 @@ import os
 from contextlib import suppress
 from functools import partial
 
-from llmcache.errors import LlmcacheError
+from llmcache.errors import LlmcacheError, Unparsable
+from llmcache.features.references.definitions import OutlinedFile
 from llmcache.features.references.imports import Locator
-from llmcache.features.references.links import KEPT_FILES, OpenFile, WorkspaceLinks, files_defining
+from llmcache.features.references.links import KEPT_FILES, WorkspaceLinks, files_defining
+from llmcache.features.references.open_file import OpenFile
 from llmcache.features.references.resolution import Resolver
-from llmcache.index.parsing import Parsed
 from llmcache.index.session import Session
 from llmcache.syntax.languages import language_for
 
@@ -16,25 +17,36 @@ from llmcache.syntax.languages import language_for
 class DiskResolver(Resolver):
     """The resolver of one query."""
 
-    def __init__(self, session: Session, links: WorkspaceLinks, start: Parsed | None = None) -> None:
+    def __init__(self, session: Session, links: WorkspaceLinks, start: OpenFile | None = None) -> None:
         """Takes `start` in place of its file, so that it may be unsaved text."""
         self._session, self.links = session, links
-        self._loaded: dict[str, OpenFile | None] = {start.source.path: OpenFile(start)} if start else {}
+        self._loaded: dict[str, OpenFile | None] = {start.path: start} if start else {}
         exists = partial(_is_on_disk, session.root)
         super().__init__(Locator(exists, self.links.graph.folders_by_name, self.links.manifests))
 
     async def open(self, path: str) -> OpenFile | None:
-        """Reads and parses a file. Returns None if it is gone, is not served or has no outline."""
-        if path in self._loaded:
-            return self._loaded[path]
-        with suppress(LlmcacheError):
-            return OpenFile(await self._session.parse(self._session.absolute(path), for_places=True))
-        return None
+        """Reads a file, once for the whole query. Returns None if it is gone, not served or not outlined."""
+        if path not in self._loaded:
+            self._loaded[path] = await self.links.recent_files.open(self._session, path)
+        return self._loaded[path]
+
+    async def with_uses(self, file: OutlinedFile) -> OpenFile:
+        """Makes sure that a file which this resolver has given out has its uses."""
+        assert isinstance(file, OpenFile)
+        if not file.has_uses:
+            with suppress(Unparsable):
+                file.take_uses(await self._session.parser.uses(file.parsed))
+        return file
+
+    def is_defined(self, name: str) -> bool:
+        """Tells whether any file may define a name."""
+        return not self.links.search or bool(files_defining(self.links.search, name))
+
+    def files_holding(self, words: str) -> list[str]:
+        return self.links.search.files_using(words) if self.links.search else []
 
     async def _load(self, path: str) -> OpenFile | None:
-        """Opens a file and keeps it, so that names resolve through the same text for the whole query."""
-        file = self._loaded[path] = await self.open(path)
-        return file
+        return await self.open(path)
 
     async def _defining(self, name: str, folder: str) -> list[str]:
         if self.links.search:

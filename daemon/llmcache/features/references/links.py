@@ -2,18 +2,17 @@
 
 import asyncio
 import os
-import re
 from collections.abc import Collection
 from functools import lru_cache, partial
 from itertools import islice
 
-from llmcache.features.references.definitions import Definition, OutlinedFile
+from llmcache.features.references.definitions import OutlinedFile
 from llmcache.features.references.import_graph import ImportGraph
 from llmcache.features.references.imports import Locator, folder_of_module, is_index_file, package_of
 from llmcache.features.references.manifests import Manifests, is_manifest
+from llmcache.features.references.open_file import RecentFiles
 from llmcache.features.references.resolution import Resolver
 from llmcache.index.inverted import SearchIndex
-from llmcache.index.parsing import Parsed
 from llmcache.index.session import Session
 from llmcache.index.terms import name_key
 from llmcache.index.workspace_index import FIRST_INDEX_SECONDS, SETTLE_SECONDS, WorkspaceIndex
@@ -27,23 +26,6 @@ KEPT_FILES = 128
 FILES_PER_RESOLVER = 500
 # How much a file counts, by its role.
 ROLE_WEIGHTS = {"source": 1, "docs": 0.1, "test": 0.03, "generated": 0.01, "vendored": 0.003}
-_FIELD = re.compile(r"\s*+(?:\w++ ){0,4}([\w$]++)[?!]?\s*(?:[:;]|=(?!=))")
-
-
-class OpenFile(OutlinedFile):
-    """An outlined file, with the bytes that its outline came from."""
-
-    def __init__(self, parsed: Parsed) -> None:
-        super().__init__(parsed.source.path, parsed.source.language, parsed.outline)
-        self.parsed = parsed
-
-    def has_field(self, owner: Definition, name: str) -> bool:
-        first, last = owner.symbol.first, owner.symbol.last
-        return any(
-            (field := _FIELD.match(text)) and field[1] == name and self.around(line)[:1] == [owner]
-            for line, text in enumerate(self.parsed.source.lines[first:last], first + 1)
-            if name in text
-        )
 
 
 class WorkspaceLinks:
@@ -53,6 +35,7 @@ class WorkspaceLinks:
         self.index = index
         self.graph = ImportGraph()
         self.search: SearchIndex | None = None
+        self.recent_files = RecentFiles()
         self.is_whole = False
         """Every file has been linked once."""
         self.manifests = Manifests(index.workspace.root)

@@ -1,25 +1,22 @@
-"""Finds what a name stands for, as far as scope, imports and declared types say. It never guesses."""
+"""Finds what a name stands for, as far as scopes, imports and inheritance say. It needs only outlines."""
 
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from functools import cache
+from collections.abc import Awaitable, Callable, Collection
+from functools import cache, partial
 
 from llmcache.features.references.definitions import Definition, OutlinedFile, Target, sole
 from llmcache.features.references.imports import Locator, folder_of
-from llmcache.model import FUNCTIONS, TYPES, Import, Use
+from llmcache.model import FUNCTIONS, TYPES, Import
 from llmcache.syntax.names import split_name
 
-SELF = ("self", "this", "cls", "Self", "$this", "static")
-SUPER = ("super", "base", "parent")
+SELF = ("Self", "self", "this", "static")
+NO_TYPES = ("field", "method")
 # Real chains of re-exports or of base classes are a fifth as long.
 MAX_DEPTH = 40
 # A name that more files define than this is not established by being the only one in sight.
 MAX_DEFINERS = 30
-_RETURNED = re.compile(
-    r"""\)\s*(?:->|:)?\s*\(?[*&"']?(\w+(?:\.\w+)?)(?:<[^|]*>|\[[^]|]+\])?["']?"""
-    r"(?: \| (?:None|null|undefined)|, error\))?$"
-)
 
 
 class Resolver(ABC):
@@ -33,6 +30,7 @@ class Resolver(ABC):
         self._depth = 0
         self._by_owner = cache(_by_owner)
         self._lineages: dict[tuple[str, int], list[Definition | None]] = {}
+        self._members: dict[tuple[str, int, str], list[Definition | None]] = {}
 
     @abstractmethod
     async def _load(self, path: str) -> OutlinedFile | None: ...
@@ -41,33 +39,19 @@ class Resolver(ABC):
     async def _defining(self, name: str, folder: str) -> list[str]:
         """Finds the files that may define a name, in a package or anywhere."""
 
-    async def resolve(self, file: OutlinedFile, use: Use) -> Target:
-        if use.role == "import":
-            imports = [each for each in file.outline.imports if use.name in (each.name, each.alias)]
-            nearest = min(imports, key=lambda each: abs(each.line - use.line), default=None)
-            return await self.imported(file, nearest) if nearest else None
-        if use.receiver:
-            return await self._through_receiver(file, use)
-        if use.local or use.role == "keyword":
-            return None
-        if use.role == "write" and any(each.symbol.kind in TYPES for each in file.around(use.line)[:1]):
-            return None  # It declares a field.
-        found = await self.lookup(file, use.name, use.line)
-        return await self.called(found) if use.role == "call" else found
-
-    async def lookup(self, file: OutlinedFile, name: str, line: int) -> Target:
-        """Resolves a bare name that is no local variable."""
+    async def lookup(self, file: OutlinedFile, name: str, line: int, unless: Collection[str] = ()) -> Target:
+        """Resolves a bare name that is no local variable. A member whose kind is in `unless` is passed over."""
         scopes = file.around(line)
         # Decorators, bases and default values belong to the scope outside.
-        if scopes and line <= scopes[0].symbol.name_line < scopes[0].symbol.last:
+        if scopes and line <= scopes[0].symbol.name_line < scopes[0].symbol.last and scopes[0].symbol.kind != "test":
             del scopes[0]
-        return await self._seen_from(file, name, scopes, line)
+        return await self._seen_from(file, name, scopes, line, unless)
 
     async def _seen_from(
-        self, file: OutlinedFile, name: str, scopes: list[Definition], line: int = 0
+        self, file: OutlinedFile, name: str, scopes: list[Definition], line: int, unless: Collection[str]
     ) -> Target:
         for scope in scopes:
-            if found := await self._in_scope(scope, name, innermost=scope is scopes[0]):
+            if found := await self._in_scope(scope, name, unless, innermost=scope is scopes[0]):
                 return found
         found = await self._top_level(file, name, line)
         if found or file.rules.reach == "file" or file.binding(name, None):
@@ -104,21 +88,34 @@ class Resolver(ABC):
 
     async def member(self, owner: Target, name: str, user: OutlinedFile) -> Target:
         if isinstance(owner, Definition):
-            return await self._inherited(await self.lineage(owner), name)
-        if not owner:
-            return None
-        key = (owner, name)
+            found = next(iter(await self.members(owner, name)), None)
+            for item in () if found or owner.symbol.kind != "module" else owner.file.binding(name, owner):
+                return await self._once((f"{owner.file.path}:{owner.number}", name), partial(self.imported, owner.file, item))
+            return found
+        return await self._once((owner, name), partial(self._exported, owner, name, user)) if owner else None
+
+    async def _once(self, key: tuple[str, str], find: Callable[[], Awaitable[Target]]) -> Target:
         # Modules import each other, so each is entered once while one question is open.
         if key not in self._exports and key not in self._entered and self._depth < MAX_DEPTH:
             self._entered.add(key)
             self._depth += 1
-            found = await self._exported(owner, name, user)
+            found = await find()
             self._depth -= 1
             if found or not self._depth:
                 self._exports[key] = found
             if not self._depth:
                 self._entered.clear()
         return self._exports.get(key)
+
+    async def members(self, owner: Definition, name: str) -> list[Definition | None]:
+        """Lists a type's members of one name in the order of lookup, with None for an unknown ancestor."""
+        key = (owner.file.path, owner.number, name)
+        if key not in self._members:
+            found: list[Definition | None] = []
+            for each in await self.lineage(owner):
+                found += await self._own_members(each, name) if each else [None]
+            self._members[key] = found
+        return self._members[key]
 
     async def lineage(self, start: Definition, depth: int = 0) -> list[Definition | None]:
         """Lists a type and its ancestors in the order of lookup, with None for one that is unknown."""
@@ -127,7 +124,7 @@ class Resolver(ABC):
             line: list[Definition | None] = [start]
             self._lineages[key] = line
             for written in start.symbol.bases if depth < MAX_DEPTH else ():
-                base = await self._dotted(start.file, written, start.symbol.name_line)
+                base = await self.type_named(start.file, written, start.symbol.name_line)
                 if isinstance(base, Definition) and base.symbol.kind in TYPES and not base.is_same(start):
                     inherited = await self.lineage(base, depth + 1)
                     # An ancestor of two bases comes after both.
@@ -142,73 +139,70 @@ class Resolver(ABC):
         scopes = inner.with_parents()
         for depth, member in enumerate(scopes, 1):
             parent = member.parent
+            if member.has_unnamed_type:
+                return next(iter((await self.lineage(member))[1:]), None)
             is_inside = parent and parent.symbol.kind != "section" and member.owner == parent.symbol.qualified
             key = (member.file.path, member.number)
             # As in Go, Rust and C++. Looking for the type may lead back to this member.
             if member.owner and not is_inside and key not in self._placing:
                 self._placing.add(key)
                 outside = [each for each in scopes[depth:] if each.symbol.kind != "section"]
-                found = await self._seen_from(member.file, split_name(member.owner)[-1], outside)
+                found = await self._seen_from(member.file, split_name(member.owner)[-1], outside, 0, NO_TYPES)
                 self._placing.discard(key)
                 return found if isinstance(found, Definition) else None
-            if parent and is_inside and parent.symbol.kind in (*TYPES, "module", "constant"):
+            if parent and is_inside and parent.symbol.kind in (*TYPES, "module", "constant", "field"):
                 return parent
         return None
 
-    async def _through_receiver(self, file: OutlinedFile, use: Use) -> Target:
-        owner: Target = None
-        if use.receiver_type or (use.receiver.endswith("()") and not use.local):
-            maker = await self._dotted(file, use.receiver_type or use.receiver[:-2], use.line)
-            owner = await self._result_of(await self.called(maker))
-        elif use.receiver in SELF and (not use.local or use.receiver in ("self", "cls", "$this")):
-            owner = await self._self(file, use.line)
-        elif use.local or use.receiver == "?":
-            return None
-        elif use.receiver in SUPER and not file.binding(use.receiver, None) and not file.rules.crate_roots:
-            owner = await self._self(file, use.line)
-            return await self._inherited((await self.lineage(owner))[1:], use.name) if owner else None
-        else:
-            owner = await self._dotted(file, use.receiver, use.line)
-        found = await self.member(owner, use.name, file)
-        return found or await self.member(await self.called(owner), use.name, file)
-
-    async def _self(self, file: OutlinedFile, line: int) -> Definition | None:
+    async def self_at(self, file: OutlinedFile, line: int) -> Definition | None:
+        """Finds the type that `self` has on a line."""
         for innermost in file.around(line):
+            if innermost.symbol.kind == "section":
+                found = await self.lookup(file, innermost.symbol.name, innermost.symbol.first, NO_TYPES)
+                return found if isinstance(found, Definition) else None
             return innermost if innermost.symbol.kind in TYPES else await self.type_of(innermost)
         return None
 
-    async def _dotted(self, file: OutlinedFile, written: str, line: int) -> Target:
+    async def type_named(self, file: OutlinedFile, written: str, line: int) -> Target:
+        """Resolves a dotted name that stands where a type does."""
         first, *rest = split_name(written)
-        found = await (self._self(file, line) if first in SELF else self.lookup(file, first, line))
-        if not found and (file.rules.crate_roots or (rest and file.rules.reach == "folder")):
-            return await self.module(file, written, line)  # A full path needs no import.
-        for name in rest:
-            found = await self.member(found, name, file)
+        is_self = first in SELF and not (first == "self" and file.rules.crate_roots)
+        found = await (self.self_at(file, line) if is_self else self.lookup(file, first, line, NO_TYPES))
+        if found or not (file.rules.crate_roots or (rest and file.rules.reach == "folder")):
+            for name in rest:
+                found = await self.member(found, name, file)
+        else:
+            found = await self.module(file, written, line)  # A full path needs no import.
+        found = await self.called(found)
+        if isinstance(found, Definition) and found.symbol.kind not in TYPES:
+            # TypeScript lets a type and a value share a name.
+            return next((each for each in self.twins(found) if each.symbol.kind in TYPES), found)
         return found
+
+    def twins(self, definition: Definition) -> list[Definition]:
+        """Lists the overloads and other parts that a definition has in its own file, itself included."""
+        group = self._by_owner(definition.file, definition.symbol.name)[definition.symbol.parent]
+        return [each for each in group if definition.is_same(each)] or [definition]
 
     async def called(self, target: Target) -> Target:
         """Finds what a call runs. For a module from `require`, that is its one export."""
         file = await self._load(target) if isinstance(target, str) and not target.endswith("/") else None
         return (file and await self._top_level(file, "default")) or target
 
-    async def _result_of(self, maker: Target) -> Definition | None:
-        """Returns a type itself, or the type that a function is declared to return."""
-        if isinstance(maker, Definition) and maker.symbol.kind not in TYPES:
-            returned = _RETURNED.search(maker.symbol.parameters)
-            maker = await self._dotted(maker.file, returned[1], maker.symbol.name_line) if returned else None
-        return maker if isinstance(maker, Definition) and maker.symbol.kind in TYPES else None
-
-    async def _in_scope(self, scope: Definition, name: str, *, innermost: bool) -> Target:
+    async def _in_scope(self, scope: Definition, name: str, unless: Collection[str], *, innermost: bool) -> Target:
         file, kind = scope.file, scope.symbol.kind
         if file.rules.implicit_self:
             owner = scope if kind in (*TYPES, "module") else await self.type_of(scope)
-            found = await self.member(owner, name, file)
-            # A constructor has its type's name, and the name means the type.
-            if isinstance(found, Definition) and split_name(found.owner)[-1] != name:
-                return found
-        for each in self._by_owner(file, name)[scope.symbol.qualified]:
-            is_visible = each.symbol.kind != "method" or (innermost and file.rules.class_body_sees_methods)
-            if is_visible and (innermost or kind not in TYPES):
+            for found in filter(None, await self.members(owner, name) if owner else ()):
+                # A constructor has its type's name, and the name means the type.
+                if found.symbol.kind not in unless and not found.is_constructor:
+                    return found
+        groups = self._by_owner(file, name)
+        for each in groups[scope.number] + (groups[scope.symbol.qualified] if kind == "module" else []):
+            is_member = each.symbol.kind in NO_TYPES
+            sees_members = (innermost and file.rules.class_body_sees_methods) or file.rules.implicit_self
+            is_visible = not is_member or (sees_members and each.symbol.kind not in unless)
+            if is_visible and (innermost or kind not in TYPES) and not each.is_constructor:
                 return each
         for item in file.binding(name, scope):
             return await self.imported(file, item)
@@ -240,7 +234,7 @@ class Resolver(ABC):
         found: Target = None
         if module.endswith("/"):
             if user.rules.reach != "file":
-                named = await self._everywhere(name, module, user)
+                named = await self.everywhere(name, module, user)
                 found = sole([each for each in named if each.is_top_level])
         elif file := await self._load(module):
             found = await self._top_level(file, name)
@@ -256,7 +250,7 @@ class Resolver(ABC):
         inside = scopes[0].symbol.qualified if scopes else ""
         visible = [
             each
-            for each in await self._everywhere(name, "", file)
+            for each in await self.everywhere(name, "", file)
             if (each.owner in opened or re.match(re.escape(each.owner) + r"\b", inside))
             and (not each.symbol.private or each.file.is_header)
         ]
@@ -265,23 +259,25 @@ class Resolver(ABC):
         deepest = max((len(each.owner) for each in visible), default=0)
         return sole([each for each in visible if len(each.owner) == deepest])
 
-    async def _inherited(self, lineage: list[Definition | None], name: str) -> Target:
-        for owner in lineage:
-            if owner is None:
-                return None  # An ancestor that cannot be seen may define it.
-            is_function = owner.symbol.kind in FUNCTIONS
-            for each in reversed(self._by_owner(owner.file, name)[owner.symbol.qualified]):
-                if not (is_function and each.parent == owner):
-                    return each
-            if owner.file.rules.reach != "file" or owner.file.rules.members_anywhere:
-                for each in await self._everywhere(f"{owner.symbol.name}.{name}", "", owner.file):
-                    if each.owner.endswith(owner.symbol.name) and owner.is_same(await self.type_of(each)):
-                        return each
-            if owner is not lineage[-1] and owner.file.has_field(owner, name):
-                return None  # It hides whatever is inherited.
-        return None
+    async def _own_members(self, owner: Definition, name: str) -> list[Definition]:
+        local_to = owner if owner.symbol.kind in FUNCTIONS else None
+        found = [
+            each
+            for each in reversed(self._by_owner(owner.file, name)[owner.symbol.qualified])
+            if not (each.has_unnamed_type and owner.symbol.kind in TYPES)
+            and not (local_to and each.parent == local_to)
+            and each.body_around == owner.body_around
+        ]
+        has_code = any(each.symbol.kind != "field" or not owner.file.type_rules.fields_apart for each in found)
+        if not has_code and (owner.file.rules.reach != "file" or owner.file.rules.members_anywhere):
+            for each in await self.everywhere(f"{owner.symbol.name}.{name}", "", owner.file):
+                is_new = each.file.path != owner.file.path or each.owner != owner.symbol.qualified
+                if is_new and each.owner.endswith(owner.symbol.name) and owner.is_same(await self.type_of(each)):
+                    found.append(each)
+        return found
 
-    async def _everywhere(self, name: str, folder: str, user: OutlinedFile) -> list[Definition]:
+    async def everywhere(self, name: str, folder: str, user: OutlinedFile) -> list[Definition]:
+        """Finds a name's definitions in a package, or in any file of the user's language."""
         paths = await self._defining(name, folder)
         files = [await self._load(path) for path in paths[: 3 if len(paths) > MAX_DEFINERS else None]]
         last = name.rpartition(".")[2]
@@ -290,11 +286,13 @@ class Resolver(ABC):
         return [each for each in found if len(paths) <= MAX_DEFINERS or each.symbol.kind == "module"]
 
 
-def _by_owner(file: OutlinedFile, name: str) -> defaultdict[str, list[Definition]]:
-    """Groups a name's definitions by owner ("" at the top level): generated code may have thousands."""
-    groups = defaultdict(list)
+def _by_owner(file: OutlinedFile, name: str) -> defaultdict[str | int, list[Definition]]:
+    """Groups a name's definitions by owner, and by their parent's index: generated code may have thousands."""
+    groups: defaultdict[str | int, list[Definition]] = defaultdict(list)
     for each in file.named(name):
-        groups[each.owner].append(each)
+        groups[each.symbol.parent].append(each)
+        if each.owner or not each.parent:
+            groups[each.owner].append(each)
         if each.owner and each.is_top_level:
             groups[""].append(each)
     return groups

@@ -1,2 +1,2 @@
 (formal_parameters (identifier) @bind)
-(field_definition property: (_) @write @property value: (new_expression constructor: (_) @constructor)?)
+(field_definition property: (_) @write value: (_)? @from)

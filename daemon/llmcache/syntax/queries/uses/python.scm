@@ -3,9 +3,11 @@
 (member_type (type) @receiver (identifier) @member)
 (case_pattern (dotted_name . (identifier) @receiver . (identifier) @member))
 (class_pattern (dotted_name . (identifier) @receiver . (identifier) @member))
-(call function: [(identifier) @call (attribute attribute: (_) @call)])
+(call function: (_) @from arguments: (argument_list)? @arguments (#set! steps call)) @value
+(call function: [(identifier) @call (attribute attribute: (_) @call)] arguments: (generator_expression))
 (decorator [(identifier) @call (attribute attribute: (_) @call)])
-(keyword_argument name: (_) @key)
+(call function: (_) @receiver arguments: (argument_list (keyword_argument name: (_) @key @member)))
+(class_definition superclasses: (argument_list (keyword_argument name: (_) @key)))
 (keyword_pattern . (identifier) @key)
 ((type) @quoted (#match? @quoted "[\"']"))
 [(import_statement) (import_from_statement) (future_import_statement)] @importing
@@ -31,10 +33,6 @@
 (list_splat_pattern (identifier) @bind)
 (dictionary_splat_pattern (identifier) @bind)
 (assignment left: [(identifier) @bind (attribute attribute: (_) @write)])
-(assignment left: [(identifier) @write (attribute attribute: (_) @write)] type: (_) @type)
-(assignment
-  left: [(identifier) @write (attribute attribute: (_) @write)]
-  right: [(call function: (_) @constructor) (identifier) @source (none) @source])
 (augmented_assignment left: [(identifier) @bind (attribute attribute: (_) @write)])
 (pattern_list [(identifier) @bind (attribute attribute: (_) @write)])
 (tuple_pattern [(identifier) @bind (attribute attribute: (_) @write)])
@@ -51,3 +49,22 @@
 (aliased_import alias: (_) @global)
 (import_statement name: (dotted_name . (identifier) @global))
 (import_from_statement name: (dotted_name (identifier) @global))
+
+(assignment left: (_) @value type: (_) @type)
+(assignment left: (_) @value right: (_) @from)
+(named_expression name: (_) @value value: (_) @from)
+((parameters . (identifier) @bind) (#eq? @bind "self") (#set! type Self))
+((parameters . (identifier) @bind) (#eq? @bind "cls") (#set! type "type[Self]"))
+(for_statement left: (_) @value right: (_) @from (#set! steps item))
+(for_in_clause left: (_) @value right: (_) @from (#set! steps item))
+(with_item (as_pattern . (_) @from alias: (_) @value) (#set! steps enter))
+(except_clause (as_pattern . (_) @type alias: (_) @value))
+[(pattern_list) (tuple_pattern)] @parts
+(return_statement "return" @return (_) @from)
+(await (_) @from (#set! steps await)) @value
+(parenthesized_expression (_) @from) @value
+(subscript value: (_) @from subscript: (_) @index (#not-match? @index ":") (#set! steps index)) @value
+(boolean_operator right: (_) @from (#set! steps probably)) @value
+(conditional_expression . (_) @from (#set! steps probably)) @value
+(lambda parameters: (_) @parameters body: (_) @from (#set! steps function)) @value @callback
+((call function: (identifier) @super) @value (#eq? @super "super") (#set! type super))

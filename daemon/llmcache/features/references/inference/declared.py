@@ -1,0 +1,162 @@
+"""Finds what a written type stands for: through imports, aliases, type parameters and base types."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from llmcache.features.references.definitions import Definition, OutlinedFile
+from llmcache.features.references.disk_resolver import DiskResolver
+from llmcache.features.references.inference.written import (
+    INTERSECTION,
+    Written,
+    outermost,
+    parse_type,
+)
+from llmcache.features.references.resolution import MAX_DEPTH, SELF
+from llmcache.model import TYPES
+from llmcache.syntax.names import split_name
+
+# Bounds and aliases may refer to themselves.
+DEEPEST_TYPE = 6
+_TYPE_PARAMETER = re.compile(r"_?[A-Z]\d?")
+
+
+class Outside(NamedTuple):
+    """A type or a function that the workspace is not known to define."""
+
+    name: str
+    origin: Literal["standard", "package", ""] = ""
+    """Empty unless it certainly comes from the language itself or from a dependency."""
+
+
+class Type(NamedTuple):
+    """What an expression stands for."""
+
+    of: Definition | str | Outside
+    """A string is a module's path."""
+    arguments: tuple["Type | None", ...] = ()
+    is_instance: bool = True
+    """False for a type or a function itself, and for a field as opposed to its value."""
+    receiver: "Type | None" = None
+    """What it was reached through, if it is a member."""
+
+    @property
+    def name(self) -> str:
+        return self.of if isinstance(self.of, str) else self.of.name
+
+    def argument(self, number: int) -> "Type | None":
+        return self.arguments[number] if -len(self.arguments) <= number < len(self.arguments) else None
+
+
+class Context(NamedTuple):
+    """Where a type is written, and what its type parameters stand for there."""
+
+    file: OutlinedFile
+    line: int
+    scope: Definition | None
+    receiver: Type | None = None
+    given: Mapping[str, Type | None] = {}
+    depth: int = 0
+
+    @classmethod
+    def of(cls, definition: Definition, receiver: Type | None = None, depth: int = 0) -> "Context":
+        return cls(definition.file, definition.symbol.name_line, definition, receiver, {}, depth)
+
+
+class DeclaredTypes:
+    def __init__(self, resolver: DiskResolver) -> None:
+        self._resolver = resolver
+
+    async def of(self, text: str, context: Context) -> Type | None:
+        return await self._of(parse_type(text, context.file.type_rules), context) if text else None
+
+    async def underlying(self, type_: Type, depth: int = 0) -> Type | None:
+        """Finds the type whose members another has too: what it is an alias of, wraps or derefs to."""
+        if not isinstance(type_.of, Definition):
+            return None
+        named = type_.of
+        if named.symbol.kind != "type":
+            targets = await self._resolver.members(named, "Target") if named.file.rules.crate_roots else []
+            if not (target := next(filter(None, targets), None)):
+                return None
+            named = target
+        return await self.of(named.symbol.type, Context.of(named, type_, depth + 1))
+
+    async def ancestors(self, type_: Type, depth: int = 0) -> list[Type]:
+        """Lists a type and its ancestors, nearest first, each with the type arguments that it is given."""
+        found = [type_]
+        for each in found:
+            if not isinstance(each.of, Definition) or len(found) > MAX_DEPTH or depth > DEEPEST_TYPE:
+                continue
+            header = each.of.signature.rest.strip("()")
+            for base in each.of.symbol.bases:
+                written = re.search(rf"(?<![\w.]){re.escape(base)}[<\[] *[>\]]", outermost(header))
+                text = header[written.start() : written.end()] if written else base
+                parent = await self.of(text, Context.of(each.of, each, depth + 1))
+                if parent and all(parent.of != other.of for other in found):
+                    found.append(parent)
+        return found
+
+    async def outside(self, file: OutlinedFile, written: str, line: int) -> Outside:
+        """Says what is known of a dotted name that leads to nothing in the workspace."""
+        parts, locator = split_name(written), self._resolver.locator
+        scopes = [*file.around(line), None]
+        for item in next(filter(None, (file.binding(parts[0], scope) for scope in scopes)), ()):
+            name = item.name if len(parts) == 1 and item.name not in ("", "*", "default") else parts[-1]
+            if not locator.is_outside(file.path, file.rules, item.module):
+                return Outside(name)
+            is_standard = split_name(item.module)[0] in file.rules.standard_modules
+            return Outside(name, "standard" if is_standard else "package")
+        is_unknown = self._resolver.is_defined(parts[-1]) or _TYPE_PARAMETER.fullmatch(parts[-1])
+        if is_unknown and len(parts) > 1 and locator.is_outside(file.path, file.rules, written):
+            return Outside(parts[-1], "package")
+        return Outside(parts[-1], "" if is_unknown else "standard")
+
+    async def _of(self, written: Written, context: Context) -> Type | None:
+        name = written.name
+        if not name or context.depth > DEEPEST_TYPE:
+            return None
+        arguments = tuple([await self._of(each, context) for each in written.arguments])
+        if name.rpartition(".")[2] in ("type", "Type", "typeof") and arguments:
+            return arguments[0] and arguments[0]._replace(is_instance=False)
+        if name == "map" or not name[0].isalpha() and name[0] not in "_$":
+            return Type(Outside(name, "standard" if name in ("[]", "map") else ""), arguments)
+        if name.rpartition(".")[2] in SELF and context.receiver:
+            return context.receiver._replace(is_instance=True, receiver=None)
+        if name in context.given:
+            return context.given[name]
+        for scope in context.scope.with_parents() if context.scope else ():
+            if name in scope.signature.generics:
+                return await self._parameter(name, scope, context._replace(depth=context.depth + 1))
+        found = await self._resolver.type_named(context.file, name, context.line)
+        if isinstance(found, Definition):
+            is_type = found.symbol.kind in TYPES
+            return Type(found, arguments, is_instance=is_type)
+        if name.rpartition(".")[2] in (*SELF, "Any", "any", "unknown", "object", "Object", "dynamic", "mixed"):
+            return await self._unnamed_self(context) if name in SELF else None
+        return Type(await self.outside(context.file, name, context.line), arguments)
+
+    async def _unnamed_self(self, context: Context) -> Type | None:
+        """Finds what `Self` is in a block that extends a library's type or a type parameter."""
+        for scope in context.scope.with_parents() if context.scope else ():
+            if scope.symbol.kind == "section":
+                text = scope.symbol.type or scope.symbol.name
+                return await self.of(text, Context.of(scope, None, context.depth + 1))
+        return None
+
+    async def _parameter(self, name: str, scope: Definition, context: Context) -> Type | None:
+        """Finds what the receiver gives for a type parameter, or else the parameter's bound."""
+        receiver, given = context.receiver, None
+        if receiver and scope.symbol.kind == "section":
+            names = [each.name for each in parse_type(scope.symbol.type, scope.file.type_rules).arguments]
+            given = receiver.argument(names.index(name)) if name in names else None
+        elif receiver and scope.symbol.kind in TYPES:
+            line = [receiver] if scope.is_same(receiver.of) else await self.ancestors(receiver, context.depth)
+            owner = next((each for each in line if scope.is_same(each.of)), None)
+            given = owner and owner.argument(list(scope.signature.generics).index(name))
+        if given:
+            return given
+        inner = context._replace(given={**context.given, name: None})
+        bound = await self.of(scope.signature.generics[name], inner)
+        # A type parameter has more members than a library's bound shows.
+        return Type(Outside(INTERSECTION), (bound,)) if bound and isinstance(bound.of, Outside) else bound

@@ -1,0 +1,63 @@
+"""Chooses among functions of one name by the number and the types of a call's arguments."""
+
+from llmcache.features.references.definitions import Definition
+from llmcache.features.references.inference.declared import Context, DeclaredTypes, Outside, Type
+from llmcache.features.references.inference.written import ARRAY, FUNCTION, MANY
+
+Argument = Type | None
+
+# How well an argument fits a parameter. An ancestor fits less well for each generation between.
+EXACT, ANCESTOR, WIDENED, UNKNOWN, ANYTHING, NEVER = 100, 90, 40, 20, 10, -MANY
+# Each converts to those after it.
+NUMBERS = ("byte", "short", "char", "int", "long", "float", "double")
+PLAIN = (*NUMBERS, "boolean", "string")
+SYNONYMS = {"integer": "int", "character": "char", "bool": "boolean"}
+
+
+async def choose_overload(
+    types: DeclaredTypes, overloads: list[Definition], arguments: list[Argument], receiver: Type | None
+) -> list[Definition]:
+    """Returns the overloads that fit best, less any that another of them overrides."""
+    scores: dict[tuple[str, ...], tuple[int, Definition]] = {}
+    for each in overloads:
+        signature = each.signature
+        if not signature.fewest <= len(arguments) <= signature.most:
+            continue
+        expected = [await types.of(text, Context.of(each, receiver)) for text in signature.parameters]
+        names = tuple(one.name if one else "" for one in expected)
+        is_variadic = signature.most == MANY and bool(expected)
+        if is_variadic and not (len(arguments) == len(expected) and arguments[-1] and arguments[-1].name == ARRAY):
+            expected[-1:] = [expected[-1] and expected[-1].argument(0)] * len(arguments)
+        fits = [await _fit(types, *pair) for pair in zip(arguments, expected, strict=False)]
+        scores.setdefault(names, (sum(fits) - is_variadic * (EXACT - ANCESTOR + 5), each))
+    best = max((score for score, _ in scores.values()), default=0)
+    return [each for score, each in scores.values() if score == best]
+
+
+async def _fit(types: DeclaredTypes, argument: Argument, parameter: Type | None) -> int:
+    if not argument:
+        return UNKNOWN
+    if not parameter:
+        return ANYTHING
+    given, wanted = (SYNONYMS.get(each.name.lower(), each.name.lower()) for each in (argument, parameter))
+    if given in ("none", FUNCTION):
+        is_class = isinstance(parameter.of, Definition) and parameter.of.symbol.kind != "interface"
+        return NEVER if wanted in NUMBERS or (given == FUNCTION and (is_class or wanted in PLAIN)) else UNKNOWN
+    line = await types.ancestors(argument)
+    for generation, each in enumerate(line):
+        is_same = each.of.is_same(parameter.of) if isinstance(each.of, Definition) else each.name == parameter.name
+        if is_same or (not generation and given == wanted in PLAIN):
+            if wanted == ARRAY:
+                return min(EXACT, await _fit(types, each.argument(0), parameter.argument(0)) + WIDENED)
+            return ANCESTOR - generation if generation else EXACT
+    if given in NUMBERS and wanted in NUMBERS:
+        distance = NUMBERS.index(wanted) - NUMBERS.index(given)
+        return WIDENED - distance if distance > 0 and wanted != "char" else NEVER
+    if isinstance(argument.of, Outside) and not argument.name.isidentifier() and given != ARRAY:
+        return UNKNOWN
+    if isinstance(parameter.of, Definition) or wanted in (*PLAIN, ARRAY) or given in (*NUMBERS, "boolean", ARRAY):
+        return NEVER
+    # Nothing is known of what one library type inherits from another.
+    if given == "string":
+        return WIDENED if wanted == "charsequence" else ANYTHING - 1
+    return UNKNOWN if any(isinstance(each.of, Outside) for each in line) else NEVER

@@ -1,0 +1,71 @@
+"""Reads rules.toml: how each language's types behave, and what its standard library's members give."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct, convert
+
+
+class TypeRules(Struct, frozen=True, eq=False):
+    """One language's table in rules.toml. A table with `like` starts from another's values."""
+
+    parameters: Literal["name: type", "type name", "name type"] = "name: type"
+    square_generics: bool = False
+    """Type arguments stand in square brackets."""
+    dynamic: bool = False
+    """A variable takes the type of whatever it is last given, and a member may be added at any time."""
+    loose_arity: bool = False
+    """A call may have more arguments than the function has parameters, or fewer."""
+    overloads: bool = False
+    """The types of the arguments choose among functions of one name."""
+    fields_apart: bool = False
+    """A field and a method may share a name, and only the method is called."""
+    interfaces: Literal["declared", "implicit", "either"] = "declared"
+    """Whether a type must name the interfaces that it implements."""
+    extensions: bool = False
+    """A type can be given methods from outside its own definition."""
+    modules_are_values: bool = False
+    """Any variable may hold a module, and so have a top-level function as a member."""
+    outside_stays_outside: bool = False
+    """What a library's function returns is never of one of the workspace's types."""
+    infers_returns: bool = False
+    """A function need not declare what it returns."""
+    constructor: str = ""
+    """The name of the member that makes an instance."""
+    wrappers: tuple[str, ...] = ()
+    """Library types that have the members of their first argument."""
+    protocols: dict[str, tuple[str, ...]] = {}
+    """For a step, the methods by which a workspace's type takes part in it."""
+    members: dict[str, dict[str, str]] = {}
+    """By library type and member, what a call of it or a step gives."""
+    standard_names: frozenset[str] = frozenset()
+    """Further members of the standard library, for which no guess is made."""
+
+    def gives(self, owner: str, member: str) -> str | None:
+        return self.members.get(owner, {}).get(member)
+
+    def is_standard(self, name: str) -> bool:
+        return name in self.standard_names or any(name in table for table in self.members.values())
+
+
+@cache
+def type_rules(language: str | None) -> TypeRules:
+    return convert(_table(language or ""), TypeRules)
+
+
+def _table(language: str) -> dict[str, Any]:
+    own = dict(_tables().get(language, {}))
+    table = _table(own.pop("like")) if "like" in own else {"members": {}}
+    for owners, results in own.pop("members", {}).items():
+        for owner in owners.split() or [""]:
+            by_name = {name: result for names, result in results.items() for name in names.split()}
+            table["members"].setdefault(owner, {}).update(by_name)
+    lists = {key: own[key].split() for key in ("wrappers", "standard_names") if key in own}
+    return table | own | lists
+
+
+@cache
+def _tables() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))

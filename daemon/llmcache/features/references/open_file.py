@@ -1,0 +1,76 @@
+"""Holds a file's text with its outline and its uses, and keeps those that were needed last."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+
+from cachetools import LRUCache
+
+from llmcache.errors import LlmcacheError
+from llmcache.features.references.definitions import OutlinedFile
+from llmcache.index.parsing import Parsed
+from llmcache.index.session import Session
+from llmcache.model import Use, Value
+
+# A file with its uses takes some twenty times its size.
+KEPT_BYTES = 1_000_000
+
+
+class OpenFile(OutlinedFile):
+    """An outlined file, with the bytes that its outline came from."""
+
+    def __init__(self, parsed: Parsed, uses: Sequence[Use] | None = None) -> None:
+        super().__init__(parsed.source.path, parsed.source.language, parsed.outline)
+        self.parsed, self.has_uses, self.uses = parsed, uses is not None, uses or ()
+        self._uses_by_name: dict[str, list[Use]] = {}
+
+    def take_uses(self, uses: Sequence[Use]) -> None:
+        self.has_uses, self.uses = True, uses
+
+    def use_at(self, line: int, column: int) -> Use | None:
+        """Finds the use that covers a position."""
+        before = bisect_right(self.uses, (line, column), key=lambda use: (use.line, use.column))
+        use = self.uses[before - 1] if before else None
+        return use if use and use.line == line and column < use.column + len(use.name) else None
+
+    def start_of(self, use: Use, value: Value | None) -> Use | None:
+        """Finds the use that one of another use's values starts from."""
+        return self.use_at(use.line + value.lines, value.column) if value and value.column >= 0 else None
+
+    def uses_of(self, name: str) -> list[Use]:
+        if self.uses and not self._uses_by_name:
+            self._uses_by_name = defaultdict(list)
+            for use in self.uses:
+                self._uses_by_name[use.name].append(use)
+        return self._uses_by_name.get(name, [])
+
+    def uses_between(self, first: int, last: int) -> Sequence[Use]:
+        start, end = (bisect_right(self.uses, line, key=lambda use: use.line) for line in (first - 1, last))
+        return self.uses[start:end]
+
+    def text_before(self, use: Use, length: int) -> str:
+        return self.parsed.source.lines[use.line - 1][max(0, use.column - length) : use.column]
+
+
+class RecentFiles:
+    """One workspace's files that were opened last. Each is read again, but decoded only if it has changed."""
+
+    def __init__(self) -> None:
+        self._files: LRUCache[str, OpenFile] = LRUCache(KEPT_BYTES, _size)
+
+    async def open(self, session: Session, path: str) -> OpenFile | None:
+        try:
+            source = await session.read(session.absolute(path), for_places=True)
+            file = self._files.get(path)
+            if not file or (file.parsed.source.data, file.parsed.source.language) != (source.data, source.language):
+                file = OpenFile(await session.parser.parse(source))
+        except LlmcacheError:
+            return None
+        if _size(file) <= KEPT_BYTES:
+            self._files[path] = file
+        return file
+
+
+def _size(file: OpenFile) -> int:
+    # Even an empty file costs something.
+    return len(file.parsed.source.data) + 500
