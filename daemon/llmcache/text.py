@@ -37,10 +37,20 @@ def decode_with_guess(data: bytes) -> Decoded:
         found = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
         encoding = found["encoding"] or "Windows-1252"
         text, guess = data.decode(encoding, errors="replace"), "" if has_mark else encoding
-    # A source may have the odd NUL in a string. Even compressed data has four in a thousand.
-    if text.count("\0") > 1 + len(text) / 1000:
-        raise Unparsable("it is binary, not text")
+    _require_few_nuls(text.count("\0"), len(text))
     return Decoded(with_plain_line_ends(text), guess)
+
+
+def require_text(start: bytes) -> None:
+    """Raises Unparsable if a file's first bytes show it to be binary."""
+    if not start.startswith(BYTE_ORDER_MARKS):
+        _require_few_nuls(start.count(0), len(start))
+
+
+def _require_few_nuls(nuls: int, length: int) -> None:
+    # A source may have the odd NUL in a string. Even compressed data has four in a thousand.
+    if nuls > 1 + length / 1000:
+        raise Unparsable("it is binary, not text")
 
 
 def with_plain_line_ends(text: str) -> str:

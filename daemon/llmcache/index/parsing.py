@@ -1,5 +1,6 @@
 """Gets a text's outline, search terms and uses: from the store if it was seen before, else from a worker."""
 
+import asyncio
 import signal
 import zlib
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from typing import Any
 from msgspec import msgpack
 
 from llmcache.errors import StoreError, Unparsable
+from llmcache.index.words import packed_words
 from llmcache.model import Outline, Use
 from llmcache.store.blobs import Store
 from llmcache.syntax.languages import recipe
@@ -20,12 +22,16 @@ from llmcache.workers.launch import Program
 from llmcache.workers.pool import Pool, Worker, WorkerDied
 from llmcache.workspace.source import Source
 
-OUTLINE, TERMS, USES = "outline", "terms", "uses"
+OUTLINE, TERMS, USES, WORDS = "outline", "terms", "uses", "words"
 PARSER = Program("llmcache.index.parser_worker")
 # Indexing gives way to questions, and to the user's own work.
 INDEXER = PARSER._replace(niceness=5)
 # Enough that a few hostile files cannot keep a question waiting.
 QUESTION_WORKERS = 4
+# Small enough to keep every worker busy to the end, large enough to hide the cost of a call.
+BATCH_FILES = 24
+# Splitting this much into words takes a millisecond, and starting a worker a hundred.
+FEW_BYTES = 32 << 10
 
 # The deaths that a text causes, which are remembered. Any other, such as `kill -9`, is retried.
 _CAUSED_BY_TEXT = {
@@ -107,6 +113,22 @@ class Parser:
             results |= fresh
         return [_failure_in(results[key]) for key in keys]
 
+    async def words(self, sources: Sequence[Source]) -> list[bytes]:
+        """Returns each text's `packed_words`, whatever its language."""
+        keys = [_code_digest("text.py", "index/terms.py", "index/words.py") + each.digest for each in sources]
+        results = {key: words for key in keys if (words := self._store.get(WORDS, key)) is not None}
+        if missing := {key: each.data for key, each in zip(keys, sources, strict=True) if key not in results}:
+            files = list(missing.values())
+            # Any other text may need the detector of encodings, which is too large for the daemon.
+            if sum(map(len, files)) <= FEW_BYTES and all(map(bytes.isascii, files)):
+                fresh = await asyncio.to_thread(packed_words, files)
+            else:
+                fresh = await _call(self._indexing, "packed_words", files)
+            results.update(zip(missing, fresh, strict=True))
+            with suppress(StoreError):
+                await self._store.put_soon([(WORDS, key, results[key]) for key in missing])
+        return [results[key] for key in keys]
+
     def stored_outline(self, key: bytes) -> Outline | None:
         encoded = self._store.get(OUTLINE, key)
         outline = encoded and _decode_outline(encoded)
@@ -140,14 +162,13 @@ def _failure_in(result: _Analysis | ParserFailed) -> Unparsable | None:
 
 def key_of(language: str, digest: bytes) -> bytes:
     """Returns the key under which the index keeps what was derived from a file's content."""
-    return _recipe(language) + digest
+    return recipe(language) + _code_digest("text.py", "index/terms.py") + digest
 
 
 @cache
-def _recipe(language: str) -> bytes:
+def _code_digest(*names: str) -> bytes:
     package = Path(__file__).parent.parent
-    sources = b"".join((package / name).read_bytes() for name in ("text.py", "index/terms.py"))
-    return recipe(language) + zlib.crc32(sources).to_bytes(4)
+    return zlib.crc32(b"".join((package / name).read_bytes() for name in names)).to_bytes(4)
 
 
 async def _call(pool: Pool, function: str, *arguments: object) -> Any:

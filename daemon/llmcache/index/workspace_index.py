@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from llmcache.config import Config
 from llmcache.errors import LlmcacheError, NotFound, Refused
 from llmcache.index.inverted import SearchIndex
-from llmcache.index.parsing import TERMS, Parser, ParserFailed, key_of
+from llmcache.index.other_files import Holders, OtherFiles
+from llmcache.index.parsing import BATCH_FILES, TERMS, Parser, ParserFailed, key_of
 from llmcache.model import Outline
 from llmcache.store.blobs import Store
 from llmcache.tasks import detached, yield_to_requests
@@ -22,8 +23,6 @@ from llmcache.workspace.stamps import UNPROVEN, Stamp, changed, stamp_of
 if TYPE_CHECKING:
     from llmcache.workspace.watcher import Watcher
 
-# Small enough to keep every worker busy to the end, large enough to hide the cost of a call.
-BATCH_FILES = 24
 # How long a query waits for a workspace's first index before it answers from what there is.
 FIRST_INDEX_SECONDS = 5
 # The watcher lets a burst of events pass before it looks.
@@ -74,6 +73,7 @@ class WorkspaceIndex:
         self._refreshed_from = 0.0
         self._search = SearchIndex()
         self._unsearched: set[str] = set()
+        self._others = OtherFiles(self.workspace, self.files, parser)
         self._refresh_wanted = asyncio.Event()
         self._background = asyncio.create_task(self._keep_warm())
 
@@ -131,6 +131,18 @@ class WorkspaceIndex:
             await yield_to_requests()
         return self._search
 
+    async def other_files_holding(self, name: str) -> Holders:
+        """Finds a name in the text files that are not in `files`, as they were when `fresh` was last called.
+
+        It finds nothing while `fresh` says that the first index is running.
+        """
+        if self.complete:
+            refresh = detached(self._others.refresh(self._refreshed_from, self.version))
+            await asyncio.wait([refresh], timeout=FIRST_INDEX_SECONDS)
+            if self._others.complete or not self._others.pending:
+                await asyncio.shield(refresh)
+        return await self._others.holding(name)
+
     def set_summary(self, path: str, digest: bytes, text: str) -> None:
         """Makes the summaries of one version of a file searchable."""
         if (file := self.files.get(path)) and file.digest == digest and file.summary_text != text:
@@ -144,6 +156,7 @@ class WorkspaceIndex:
 
     def close(self) -> None:
         self._background.cancel()
+        self._others.close()
         if self.watcher:
             self.watcher.stop()
 
@@ -159,6 +172,8 @@ class WorkspaceIndex:
                 await asyncio.sleep(SETTLE_SECONDS)  # so that whoever asked for the index is answered first
                 await self.search_index()
                 await self._watch()
+                if not self._others.complete:
+                    detached(self._others.refresh(self._refreshed_from, self.version))
             except LlmcacheError:
                 pass  # `trouble` has it
             except Exception:

@@ -32,6 +32,7 @@ from llmcache.workspace.roots import (
 from llmcache.workspace.stamps import Stamp, changed, stamp_of
 
 EXCLUDE_FILE = ".llmcacheignore"
+SECRET = "it may hold secrets"
 DENIED = "Claude Code's settings deny reading it"
 # A folder that holds none of these has no rules of its own, and is no worktree.
 _MARKERS = (EXCLUDE_FILE, ".claude", ".git")
@@ -101,7 +102,7 @@ class Policy:
         """Says why a workspace-relative path is not served. A folder's path ends with a slash."""
         absolute = self._prefix + path
         if _SECRET.search(absolute) or absolute.startswith(self._own_folders):
-            return "it may hold secrets"
+            return SECRET
         if self._hides_dot_folders and absolute.startswith(home_folder().rstrip("/") + "/."):
             return "it is among the home folder's dot-files"
         for each in (absolute, *counterparts(absolute, self._worktrees)):

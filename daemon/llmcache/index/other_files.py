@@ -1,0 +1,121 @@
+"""Tracks the words of the listed files that are not indexed as sources: templates, settings and the like."""
+
+import asyncio
+import os
+from array import array
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from llmcache.errors import LlmcacheError, NotFound, Refused, Unparsable
+from llmcache.index.parsing import BATCH_FILES, Parser
+from llmcache.index.words import has_key, word_keys
+from llmcache.workspace.access import Workspace
+from llmcache.workspace.policy import SECRET
+from llmcache.workspace.source import Source, read_source
+from llmcache.workspace.stamps import UNPROVEN, Stamp, changed, stamp_of
+
+
+class Holders(NamedTuple):
+    """The other files in which a name may occur. Both lists are sorted."""
+
+    paths: list[str]
+    """Those that hold each of its words. Very rarely, one only holds a word with the same hash."""
+    unsearched: list[tuple[str, str]]
+    """The text files of which nothing is known, with the reasons."""
+
+
+class OtherFiles:
+    """One workspace's other files, as of the last refresh."""
+
+    def __init__(self, workspace: Workspace, sources: Mapping[str, object], parser: Parser) -> None:
+        self.complete = False
+        """Every file has been read once."""
+        self.pending: set[str] = set()
+        """The files that the running refresh has yet to read."""
+        self._workspace, self._sources, self._parser = workspace, sources, parser
+        self._stamps: dict[str, Stamp] = {}
+        self._words: dict[str, Sequence[int]] = {}
+        self._unread: dict[str, str] = {}
+        self._surveyed: object = None
+        self._policy_version = 0
+        self._refreshing = asyncio.Lock()
+        self._refreshed_after = 0.0
+        self._is_closed = False
+
+    async def refresh(self, sources_refreshed: float, sources_version: int) -> None:
+        """Catches up with the disk, unless it has done so since the sources' refresh of that time."""
+        async with self._refreshing:
+            if self._refreshed_after >= sources_refreshed:
+                return
+            paths = await asyncio.to_thread(self._survey, sources_version)
+            self.pending = set(paths)
+            for start in range(0, len(paths), BATCH_FILES):
+                if self._is_closed:
+                    return
+                await self._index(paths[start : start + BATCH_FILES])
+            self._refreshed_after, self.complete = sources_refreshed, True
+
+    async def holding(self, name: str) -> Holders:
+        """Finds the files that hold every word of a name, exactly as it is spelt."""
+        pending = dict.fromkeys(() if self.complete else self.pending, "it is not indexed yet")
+        return await asyncio.to_thread(self._holding, name, self._words.copy(), self._unread | pending)
+
+    def close(self) -> None:
+        self._is_closed = True
+
+    def _holding(self, name: str, words: dict[str, Sequence[int]], unsearched: dict[str, str]) -> Holders:
+        for key in word_keys(name):
+            words = {path: keys for path, keys in words.items() if has_key(keys, key)}
+        # A rule may be newer than the last refresh.
+        is_refused = self._workspace.policy.refusal_reason
+        return Holders(
+            sorted(path for path in words if not is_refused(path)),
+            sorted(each for each in unsearched.items() if not is_refused(each[0])),
+        )
+
+    def _survey(self, sources_version: int) -> list[str]:
+        """Forgets the files that have left, and lists those that are new or may have changed."""
+        listing, policy = self._workspace.listing, self._workspace.policy
+        version = policy.version
+        if (view := (listing, version, sources_version)) != self._surveyed:
+            others = listing.files - set(self._sources)
+            unjudged = others - self._stamps.keys() if version == self._policy_version else others
+            wanted = others - {path for path in unjudged if policy.refusal_reason(path)}
+            for path in self._stamps.keys() - wanted:
+                self._forget(path)
+            self._stamps.update(dict.fromkeys(wanted - self._stamps.keys(), UNPROVEN))
+            self._surveyed, self._policy_version = view, version
+        return sorted(changed(self._stamps, self._workspace.root))
+
+    async def _index(self, paths: list[str]) -> None:
+        readings = await asyncio.to_thread(lambda: {path: self._read(path) for path in paths})
+        texts = [found for _, found in readings.values() if isinstance(found, Source)]
+        try:
+            words = dict(zip((text.path for text in texts), await self._parser.words(texts), strict=True))
+        except LlmcacheError:
+            # It was not the texts' fault, so they are tried again at the next refresh.
+            words = {}
+            readings |= {text.path: (UNPROVEN, "llmcache failed on it") for text in texts}
+        for path, (stamp, found) in readings.items():
+            self._forget(path)
+            self._stamps[path] = stamp
+            if words.get(path):
+                self._words[path] = array("I", words[path])
+            elif found and isinstance(found, str):
+                self._unread[path] = found
+        self.pending.difference_update(paths)
+
+    def _read(self, path: str) -> tuple[Stamp, Source | str]:
+        """Reads a text. In its place may come why it cannot be read, or nothing if it is not to be."""
+        stamp = stamp_of(os.path.join(self._workspace.root, path))
+        try:
+            source = read_source(self._workspace.root, path, {}, only_text=True)
+        except (NotFound, Unparsable):
+            return stamp, ""
+        except Refused as refusal:
+            return stamp, "" if refusal.reason == SECRET else refusal.reason
+        return stamp, source if source.digest else ""
+
+    def _forget(self, path: str) -> None:
+        for table in (self._stamps, self._words, self._unread):
+            table.pop(path, None)
