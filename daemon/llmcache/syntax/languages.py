@@ -29,6 +29,12 @@ class ImportRules(NamedTuple):
     package_marker: str = ""
     """The file that makes a folder a package. An import starts above a package, never in it."""
     standard_modules: frozenset[str] = frozenset()
+    """The first parts of the standard library's imports."""
+    outside: Literal["declared", "unclaimed", "unmatched"] = "unmatched"
+    """What shows another import to be from outside the workspace: that a manifest declares it as a
+    dependency, that no manifest claims it, or that no part of it matches a file or folder."""
+    free_packages: bool = False
+    """A file declares its package, which its folders need not spell."""
     dots_are_relative: bool = False
     """`..a` is `../a`."""
     import_binds_root: bool = False
@@ -42,6 +48,8 @@ class ImportRules(NamedTuple):
     """Matches the ending in an import that names the compiler's output instead of the source."""
     crate_roots: tuple[str, ...] = ()
     """The files at the top of a tree of modules, whose paths may start with `crate`, `self` or `super`."""
+    crate_folders: tuple[str, ...] = ()
+    """The folders of a package in which every file is such a root."""
     members_anywhere: bool = False
     """A type's methods may be in any file, although names need imports."""
     headers: tuple[str, ...] = ()
@@ -104,16 +112,38 @@ RUST_ITEM_MACRO = (
 )
 
 SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts")
+NODE_MODULES = (
+    "node bun assert async_hooks buffer child_process cluster console constants crypto dgram "
+    "diagnostics_channel dns domain events fs http http2 https inspector module net os path perf_hooks "
+    "process punycode querystring readline repl stream string_decoder timers tls tty url util v8 vm wasi "
+    "worker_threads zlib"
+)
 SCRIPT_IMPORTS = ImportRules(
     ("", *SCRIPT_ENDINGS, *(f"/index{ending}" for ending in SCRIPT_ENDINGS)),
     reach="file",
     manifests=("tsconfig.json", "jsconfig.json", "package.json"),
     has_search_path=False,
     index_file=r"index\.(?:d\.)?[cm]?[jt]sx?",
+    standard_modules=frozenset(NODE_MODULES.split()),
+    outside="declared",
     emitted_ending=r"\.[cm]?jsx?$",
 )
-JVM_IMPORTS = ImportRules(("/",), ".", "folder", implicit_self=True, split_packages=True)
-NAMESPACE_IMPORTS = ImportRules(("/",), ".", implicit_self=True)
+JVM_IMPORTS = ImportRules(
+    ("/",),
+    ".",
+    "folder",
+    implicit_self=True,
+    standard_modules=frozenset(("java", "javax", "kotlin", "scala")),
+    free_packages=True,
+    split_packages=True,
+)
+NAMESPACE_IMPORTS = ImportRules(
+    ("/",),
+    ".",
+    implicit_self=True,
+    standard_modules=frozenset(("System", "Swift", "Foundation")),
+    free_packages=True,
+)
 
 # The rows that others vary.
 TYPESCRIPT = Language(
@@ -173,7 +203,13 @@ ROWS = (
         "go",
         ".go",
         private=r"\b[a-z_]\w*$",
-        imports=ImportRules(("/",), reach="folder", manifests=("go.mod",), has_search_path=False),
+        imports=ImportRules(
+            ("/",),
+            reach="folder",
+            manifests=("go.mod", "go.work"),
+            has_search_path=False,
+            outside="unclaimed",
+        ),
     ),
     Language(
         "rust",
@@ -189,7 +225,10 @@ ROWS = (
             manifests=("Cargo.toml",),
             has_search_path=False,
             index_file=r"(?:mod|lib|main)\.rs",
+            standard_modules=frozenset(("std", "core", "alloc", "proc_macro")),
+            outside="declared",
             crate_roots=("lib.rs", "main.rs"),
+            crate_folders=("tests", "examples", "benches", "src/bin"),
             members_anywhere=True,
         ),
     ),
@@ -213,7 +252,7 @@ ROWS = (
         grammar="php:language_php",
         separator="::",
         docs=("/**",),
-        imports=ImportRules(("/", ""), "\\", "folder", manifests=("composer.json",)),
+        imports=ImportRules(("/", ""), "\\", "folder", manifests=("composer.json",), free_packages=True),
     ),
     Language(
         "ruby",

@@ -5,15 +5,27 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
-from llmcache.features.references.manifests import LOCAL, Manifests, joined
+from llmcache.features.references.manifest_formats import Manifest, joined
+from llmcache.features.references.manifests import TYPESCRIPT_CONFIGS, Aliases, Manifests
 from llmcache.syntax.languages import LANGUAGES, ImportRules
 from llmcache.workspace.roots import folders_above
 
 SOURCE_FOLDERS = ("src", "lib", "include", "lua", "Sources")
+# These start the names of unrelated packages.
+DOMAINS = frozenset(("com", "org", "net", "io", "dev", "edu"))
 _INDEX_NAMES = "|".join(filter(None, {row.imports.index_file for row in LANGUAGES.values()}))
 _INDEX_FILE = re.compile(rf"(?:^|/)(?:{_INDEX_NAMES})$")
 _SOURCE_SET = re.compile(r"^(?:.*/)?src/\w+/(?:java|kotlin|scala)/")
+
+
+class _Settings(NamedTuple):
+    """What holds for the imports of one folder's files. The nearest come first."""
+
+    manifests: list[tuple[str, Manifest]]
+    """Those of the packages that hold the folder, each with its own folder."""
+    aliases: list[Aliases]
 
 
 class Locator:
@@ -29,6 +41,7 @@ class Locator:
         self._exists, self._folders_by_name, self._manifests = cache(exists), folders_by_name, manifests
         self._located: dict[tuple[str, ImportRules, str], str] = {}
         self._distant: dict[tuple[ImportRules, str], list[str]] = {}
+        self._settings = cache(self._read_settings)
 
     def locate(self, importer: str, rules: ImportRules, module: str) -> str:
         """Returns a module's path, or "" if it is not in the workspace or could be any of several."""
@@ -38,39 +51,118 @@ class Locator:
         return self._located[key]
 
     def submodule(self, module: str, rules: ImportRules, name: str) -> str:
-        return "" if rules.separator == "/" else self._probe(joined(folder_of_module(module), name), rules)
+        if rules.separator == "/":
+            return ""
+        return self._probe(joined(self._folder_of_submodules(module, rules), name), rules)
+
+    def is_outside(self, importer: str, rules: ImportRules, module: str) -> bool:
+        """Tells whether a module is surely not in the workspace. In any doubt, it is not."""
+        path = self._true_path(importer, rules, _as_path(module, rules))
+        parts = path.split("/")
+        # With no names, the workspace has not been surveyed yet.
+        if not self._folders_by_name or parts[0] in ("", ".", "..") or self.locate(importer, rules, module):
+            return False
+        if any(pattern != "*" for pattern, _ in self._aliased(importer, rules, path)):
+            return False
+        if rules.crate_roots and self.submodule(importer, rules, parts[0]):
+            return False
+        if parts[0].partition(":")[0] in rules.standard_modules:
+            start = "/".join(parts[: 1 if rules.reach == "file" else 2])
+            holders = self._folders_by_name.get(parts[0], ())
+            return not any(self._from(holder, rules, start, near=True) for holder in holders)
+        manifests = self._manifests_above(importer, rules)
+        if rules.outside == "declared":
+            package = "/".join(parts[: 2 if path.startswith("@") else 1])
+            return any(package in manifest.dependencies for _, manifest in manifests)
+        if rules.outside == "unclaimed" and manifests:
+            return True
+        has_layout = any(name in self._folders_by_name for name in DOMAINS) or any(
+            manifest.public for _, manifest in manifests
+        )
+        return (has_layout or not rules.free_packages) and not any(map(self._may_name_a_file, parts))
+
+    def _may_name_a_file(self, part: str) -> bool:
+        """Tells whether part of a path may be a file or folder, or made from one as `basket_pb2` is."""
+        own_name = os.path.basename(self._manifests.root).lower().replace("-", "_")
+        names = {part, part.lower(), part.partition(".")[0], part.partition("_")[0]} - DOMAINS
+        return own_name in names or any(name in self._folders_by_name for name in names)
 
     def _locate(self, importer: str, rules: ImportRules, module: str) -> str:
-        folder = os.path.dirname(importer)
-        path = module if "/" in module else module.replace(rules.separator, "/").lstrip("/")
-        if rules.dots_are_relative and module.startswith("."):
-            path = "./" + "../" * (len(module) - len(module.lstrip(".")) - 1) + path
+        path = _as_path(module, rules)
         first, _, rest = path.partition("/")
         if first in (".", ".."):
-            return self._probe(joined(folder, path), rules)
+            return self._probe(joined(os.path.dirname(importer), path), rules)
         if rules.crate_roots and first in ("self", "super"):
             relative = re.sub(r"\bsuper\b", "..", path.removeprefix("self"))
-            return self._probe(joined(folder_of_module(importer), relative), rules)
+            place = joined(self._folder_of_submodules(importer, rules), relative)
+            crate_folder, root = self._crate(importer, rules)
+            return root if place == crate_folder else self._probe(place, rules)
         if rules.crate_roots and first == "crate":
-            places = product(folders_above(importer), rules.crate_roots)
-            roots = [above for above, name in places if self._exists(joined(above, name))]
-            return self._probe(joined(roots[-1], rest), rules) if roots else ""
-        found = (self._probe(target, rules) for target in self._aliased(importer, rules, path))
+            crate_folder, root = self._crate(importer, rules)
+            return (
+                self._probe(joined(crate_folder, rest), rules) if rest and crate_folder is not None else root
+            )
+        aliased = self._aliased(importer, rules, self._true_path(importer, rules, path))
+        found = (self._probe(joined(target), rules) for _, target in aliased)
         return next(filter(None, found), "") or self._search(importer, rules, path)
 
-    def _aliased(self, importer: str, rules: ImportRules, path: str) -> Iterator[str]:
-        for name in rules.manifests:
-            near = [joined(above, name) for above in reversed(folders_above(importer))]
-            tables = [self._manifests.aliases(manifest) for manifest in near if self._exists(manifest)]
-            for aliases in tables[:1] if name in LOCAL else [*tables, self._manifests.packages.get(name, {})]:
-                for prefix in [path, *reversed(folders_above(path))]:
-                    for target in aliases.get(prefix, ()):
-                        yield joined(target, path[len(prefix) :].lstrip("/"))
+    def _folder_of_submodules(self, module: str, rules: ImportRules) -> str:
+        is_root = rules.crate_roots and self._crate(module, rules)[1] == module
+        return os.path.dirname(module) if is_root else folder_of_module(module)
+
+    def _crate(self, path: str, rules: ImportRules) -> tuple[str | None, str]:
+        """Finds the folder at the top of a file's crate, and the root file there unless several may be it."""
+        package, manifest = next(iter(self._manifests_above(path, rules)), ("", Manifest()))
+        shared = [joined(package, name) for name in rules.crate_folders]
+        folder, name = os.path.split(path)
+        if folder in shared or name in rules.crate_roots or path in manifest.crate_roots:
+            return folder, path
+        for above in reversed(folders_above(path)):
+            if above in shared:
+                return above, ""
+            declared = [root for root in manifest.crate_roots if os.path.dirname(root) == above]
+            for root in filter(
+                self._exists, [*declared, *(joined(above, name) for name in rules.crate_roots)]
+            ):
+                return above, root
+        return None, ""
+
+    def _aliased(self, importer: str, rules: ImportRules, path: str) -> Iterator[tuple[str, str]]:
+        """Yields each of the manifests' patterns that an import matches, with a path that it leads to."""
+        for aliases in self._settings(os.path.dirname(importer), rules.manifests).aliases:
+            yield from aliases.matches(path)
+
+    def _true_path(self, importer: str, rules: ImportRules, path: str) -> str:
+        """Gives an import as it would be if its package had not been renamed."""
+        first, slash, rest = path.partition("/")
+        names = (manifest.renamed.get(first) for _, manifest in self._manifests_above(importer, rules))
+        return next(filter(None, names), first) + slash + rest
+
+    def _manifests_above(self, path: str, rules: ImportRules) -> list[tuple[str, Manifest]]:
+        return self._settings(os.path.dirname(path), rules.manifests).manifests
+
+    def _read_settings(self, folder: str, names: tuple[str, ...]) -> _Settings:
+        manifests, configs = [], []
+        for above, name in product(reversed(folders_above(joined(folder, "*"))), names):
+            if not self._exists(path := joined(above, name)):
+                continue
+            if name in TYPESCRIPT_CONFIGS:
+                configs.append(path)
+            else:
+                manifests.append((above, self._manifests.read(path)))
+        patterns = self._manifests.typescript_patterns(configs[0], folder) if configs else []
+        near = [Aliases(manifest.private, manifest.public) for _, manifest in manifests]
+        packages = [self._manifests.packages[name] for name in names]
+        return _Settings(manifests, [*map(Aliases, patterns), *near, *packages])
 
     def _search(self, importer: str, rules: ImportRules, path: str) -> str:
         """Looks from the folders above the importer, and then from the nearest other that has the path."""
         first = path.partition("/")[0]
-        if not rules.has_search_path or not path or first in rules.standard_modules:
+        if (
+            not rules.has_search_path
+            or not path
+            or (rules.package_marker and first in rules.standard_modules)
+        ):
             return ""
         for above in reversed(folders_above(importer)):
             if self._is_package(above, rules):
@@ -111,6 +203,13 @@ class Locator:
 
     def _is_package(self, folder: str, rules: ImportRules) -> bool:
         return bool(folder and rules.package_marker) and self._exists(f"{folder}/{rules.package_marker}")
+
+
+def _as_path(module: str, rules: ImportRules) -> str:
+    path = module if "/" in module else module.replace(rules.separator, "/").lstrip("/")
+    if rules.dots_are_relative and module.startswith("."):
+        return "./" + "../" * (len(module) - len(module.lstrip(".")) - 1) + path
+    return path
 
 
 def is_index_file(path: str) -> bool:

@@ -1,123 +1,154 @@
-"""Reads what a project's own settings say about where its imports lead.
+"""Puts together what a workspace's manifests say about where its imports lead."""
 
-Each kind of manifest comes down to *aliases*: the start of an import, and the paths that it may stand for.
-"""
-
-import json
 import os
 import re
-import tomllib
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
+from llmcache.features.references.manifest_formats import (
+    READERS,
+    Manifest,
+    Patterns,
+    TypeScriptConfig,
+    joined,
+    parse_manifest,
+    parse_typescript_config,
+)
+from llmcache.workspace.roots import folders_above
 from llmcache.workspace.small_files import CachedFile
 
-Aliases = dict[str, list[str]]
+TYPESCRIPT_CONFIGS = ("tsconfig.json", "jsconfig.json")
+_FROM_WILDCARD = re.compile(r"(?:^|/)[^/*]*\*.*")
 
-# These apply only to the files below them. The other manifests name a package that any file may import.
-LOCAL = ("tsconfig.json", "jsconfig.json")
-_NOT_JSON = re.compile(r'("(?:\\.|[^"\\])*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)|,(?=(?:\s|//.*|/\*[^*]*\*/)*+[]}])')
+
+class Aliases:
+    """Patterns, arranged so that an import is tried only against those that start as it does."""
+
+    def __init__(self, *tables: Patterns) -> None:
+        self._by_start: defaultdict[str, list[tuple[str, list[str]]]] = defaultdict(list)
+        rows = (row for table in tables for row in table.items())
+        for pattern, targets in sorted(
+            rows, key=lambda row: ("*" in row[0], -row[0].find("*"), -len(row[0]))
+        ):
+            self._by_start[_FROM_WILDCARD.sub("", pattern)].append((pattern, targets))
+
+    def matches(self, path: str) -> Iterator[tuple[str, str]]:
+        """Yields each pattern that an import matches, the closest first, with a path that it leads to."""
+        for start in [path, *reversed(folders_above(path))]:
+            for pattern, targets in self._by_start.get(start, ()):
+                before, star, after = pattern.partition("*")
+                rest = path[len(before) :]
+                if path.startswith(before) and (rest.endswith(after) if star else not rest):
+                    yield from ((pattern, each.replace("*", rest.removesuffix(after))) for each in targets)
 
 
 class Manifests:
+    """One workspace's manifests. Its fields are as of the last survey, and its methods read the disk."""
+
     def __init__(self, root: str) -> None:
-        self._root = root
-        self._read: dict[str, CachedFile[tuple[Aliases, list[str]]]] = {}
-        self._seen: dict[str, Aliases] = {}
-        self.packages: dict[str, Aliases] = {}
-        """By a manifest's file name, the aliases of all those in the workspace."""
+        self.root = root
+        self.packages: defaultdict[str, Aliases] = defaultdict(Aliases)
+        """By a manifest's file name, the public patterns of all those in the workspace."""
+        self._manifests: dict[str, CachedFile[Manifest]] = {}
+        self._configs: dict[str, CachedFile[TypeScriptConfig]] = {}
+        self._seen: dict[str, Manifest] = {}
+        self._seen_projects: dict[str, list[tuple[list[str], Patterns]]] = {}
+        self._seen_configs: tuple[object, list[TypeScriptConfig]] = (None, [])
 
-    def survey(self, paths: Iterable[str]) -> bool:
-        """Takes in all of the workspace's manifests. Returns whether any now says something else."""
-        seen = {path: self.aliases(path) for path in sorted(paths)}
-        if seen == self._seen:
-            return False
-        self._seen, self.packages = seen, {}
-        for path, aliases in seen.items():
-            if (name := os.path.basename(path)) not in LOCAL:
-                for prefix, targets in aliases.items():
-                    self.packages.setdefault(name, {}).setdefault(prefix, []).extend(targets)
-        return True
+    def survey(self, paths: list[str]) -> bool:
+        """Takes in all of the workspace's manifests. Returns whether any now says something else.
 
-    def aliases(self, path: str) -> Aliases:
-        """Returns a manifest's aliases, with those of the ones that it extends, of which the last wins."""
-        aliases: Aliases = {}
-        pending, seen = [path], set()
+        Give it a new list whenever files have come or gone.
+        """
+        names = {path: path.rpartition("/")[2] for path in sorted(paths)}
+        seen = {path: self.read(path) for path, name in names.items() if name in READERS}
+        if has_changed := seen != self._seen:
+            self._seen = seen
+            for name in READERS:
+                self.packages[name] = Aliases(*(seen[path].public for path in seen if names[path] == name))
+        configs = [file.get() for file in self._configs.values()]
+        if has_changed or paths is not self._seen_configs[0] or configs != self._seen_configs[1]:
+            projects = {path: self._projects(path) for path, name in names.items() if name not in READERS}
+            has_changed |= projects != self._seen_projects
+            self._seen_projects, self._seen_configs = projects, (paths, configs)
+        return has_changed
+
+    def read(self, path: str) -> Manifest:
+        if path not in self._manifests:
+            self._manifests[path] = CachedFile(os.path.join(self.root, path), partial(parse_manifest, path))
+        return self._manifests[path].get()
+
+    def typescript_patterns(self, path: str, folder: str) -> list[Patterns]:
+        """Lists the patterns of a tsconfig.json and its references, first of those that include a folder."""
+        projects, above = self._projects(path), {folder, *folders_above(folder)}
+        ranked = sorted(projects, key=lambda project: above.isdisjoint(project[0]))
+        return [patterns for _, patterns in ranked]
+
+    def _projects(self, path: str) -> list[tuple[list[str], Patterns]]:
+        """Gives the folders and the patterns of a tsconfig.json, and of the parts that it refers to."""
+        paths, seen = [path], {path}
+        for each in paths:
+            config = self._config(each)
+            for other in (joined(config.folder, written) for written in config.references):
+                # Any other is a package with patterns of its own.
+                is_part = config.folder in folders_above(other) and not is_manifest(other)
+                if is_part and other not in seen and self._is_file(other):
+                    seen.add(other)
+                    paths.append(other)
+        return [self._project(each) for each in paths]
+
+    def _project(self, path: str) -> tuple[list[str], Patterns]:
+        """Gives the folders that a tsconfig.json includes and its patterns, with what it inherits."""
+        lineage, folder = self._lineage(path), os.path.dirname(path)
+
+        def place(config: TypeScriptConfig, written: str, base: str | None = None) -> str:
+            if written.startswith("${configDir}"):
+                return joined(folder, written.removeprefix("${configDir}").lstrip("/"))
+            return joined(config.folder if base is None else base, written)
+
+        base = next((place(each, each.base_url) for each in lineage if each.base_url is not None), None)
+        mapping = next((each for each in lineage if each.paths is not None), TypeScriptConfig())
+        patterns = {
+            pattern: [place(mapping, target, base) for target in targets]
+            for pattern, targets in (mapping.paths or {}).items()
+        }
+        if base is not None:
+            patterns.setdefault("*", []).append(joined(base, "*"))
+        including = next((each for each in lineage if each.include is not None), None)
+        included = [place(including, each) for each in including.include or ()] if including else [folder]
+        return [_FROM_WILDCARD.sub("", each) for each in included], patterns
+
+    def _lineage(self, path: str) -> list[TypeScriptConfig]:
+        """Lists a tsconfig.json and those that it extends, each before those that it overrides."""
+        lineage, pending = dict[str, TypeScriptConfig](), [path]
         while pending:
-            if (path := pending.pop()) not in seen:
-                seen.add(path)
-                if path not in self._read:
-                    self._read[path] = CachedFile(os.path.join(self._root, path), partial(_parse, path))
-                own, extended = self._read[path].get()
-                aliases = own | aliases
-                pending += extended
-        return aliases
+            if (path := pending.pop()) not in lineage:
+                config = lineage[path] = self._config(path)
+                pending += filter(None, (self._extended(config.folder, each) for each in config.extends))
+        return list(lineage.values())
+
+    def _extended(self, folder: str, written: str) -> str:
+        """Finds the file that `extends` names, by its path or in a package of the workspace."""
+        in_packages = (target for _, target in self.packages["package.json"].matches(written))
+        for stem in (joined(folder, written), *in_packages):
+            for path in (stem.removesuffix(".json") + ".json", joined(stem, "tsconfig.json")):
+                if self._is_file(path):
+                    return path
+        return ""
+
+    def _config(self, path: str) -> TypeScriptConfig:
+        if path not in self._configs:
+            parse = partial(parse_typescript_config, path)
+            self._configs[path] = CachedFile(os.path.join(self.root, path), parse)
+        return self._configs[path].get()
+
+    def _is_file(self, path: str) -> bool:
+        return not path.startswith(("../", "/")) and os.path.isfile(os.path.join(self.root, path))
 
 
 def is_manifest(path: str) -> bool:
     return path.rpartition("/")[2] in _NAMES
 
 
-def joined(*parts: str) -> str:
-    """Joins parts into a workspace-relative path, which is empty for the root."""
-    path = os.path.normpath("/".join(filter(None, parts)))
-    return "" if path == "." else path
-
-
-def _parse(path: str, data: bytes) -> tuple[Aliases, list[str]]:
-    """Returns a manifest's aliases, and the manifests that it extends. A broken one has neither."""
-    folder, name = os.path.split(path)
-    try:
-        # Their formats allow only Unicode, and `text.decode` would load 27 MB into an idle daemon.
-        text = data.decode(json.detect_encoding(data), errors="replace")
-        aliases = _READERS.get(name, _tsconfig)(text)
-        extended = [] if name in _READERS else _listed(_json(text).get("extends", []))
-        inside = [joined(folder, other.removesuffix(".json") + ".json") for other in extended]
-        return (
-            {prefix: [joined(folder, target) for target in targets] for prefix, targets in aliases.items()},
-            [other for other in inside if not other.startswith(("../", "/"))],
-        )
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return {}, []
-
-
-def _tsconfig(text: str) -> Aliases:
-    options = _json(text).get("compilerOptions", {})
-    base = options.get("baseUrl", "")
-    return ({"": [base]} if base else {}) | {
-        pattern.rstrip("/*"): [joined(base, target.rstrip("*")) for target in targets]
-        for pattern, targets in options.get("paths", {}).items()
-    }
-
-
-def _package_json(text: str) -> Aliases:
-    package = _json(text)
-    return {str(package["name"]): ["src", "", package.get("main", "")]}
-
-
-def _composer(text: str) -> Aliases:
-    sections = (_json(text).get(name, {}).get("psr-4", {}) for name in ("autoload", "autoload-dev"))
-    return {
-        prefix.replace("\\", "/").rstrip("/"): _listed(folders)
-        for section in sections
-        for prefix, folders in section.items()
-    }
-
-
-def _json(text: str) -> Any:
-    """Parses JSON with the comments and trailing commas that TypeScript allows."""
-    return json.loads(_NOT_JSON.sub(r"\1", text))
-
-
-def _listed(value: str | list[str]) -> list[str]:
-    return [value] if isinstance(value, str) else value
-
-
-_READERS: dict[str, Callable[[str], Aliases]] = {
-    "package.json": _package_json,
-    "composer.json": _composer,
-    "go.mod": lambda text: {re.findall(r'(?m)^module\s+"?([^\s"]+)', text)[0]: [""]},
-    "Cargo.toml": lambda text: {tomllib.loads(text)["package"]["name"].replace("-", "_"): ["src"]},
-}
-_NAMES = (*LOCAL, *_READERS)
+_NAMES = (*TYPESCRIPT_CONFIGS, *READERS)
