@@ -110,7 +110,7 @@ def test_each_definition_of_either_side_is_whole_and_cuts_no_conflict(merged, na
         assert not found.unparsed, case
         assert len(found.conflicts) == source.text.count("< HEAD"), case
         assert found.conflicts or (name, case) == ("a.md", "signature")
-        assert {one.name for one in found.symbols} - {"Shop"} == {one[0] for one in expected}, case
+        assert {one.name for one in found.symbols} - {"Shop", "field"} == {one[0] for one in expected}, case
         for defined, _, calls in expected:
             parts = [source.lines[one.first - 1 : one.last] for one in found.symbols if one.name == defined]
             shown = ["\n".join(part) for part in parts]
@@ -175,7 +175,8 @@ def ranges(text, language):
 )
 def test_markers_in_a_string_are_no_conflict(language, opening, closing):
     text = opening + conflict("def a(): {\n", "def b(): {\n") + closing
-    assert ranges(text, language) == (f"test:1-{text.count(chr(10))}", [])
+    found, conflicts = ranges(text, language)
+    assert (found.split(" test.a:")[0], conflicts) == (f"test:1-{text.count(chr(10))}", [])
 
 
 def test_a_conflict_in_a_docstring_is_one():

@@ -43,6 +43,7 @@ def listing(text, language):
     lines = [f"doc: {found.doc}", f"unparsed: {found.unparsed}"]
     for one in found.symbols:
         facts = [one.kind, one.qualified, *(["private"] * one.private), *(f"<{base}" for base in one.bases)]
+        facts += [f"type={one.type}"] * bool(one.type) + [f"generics={one.generics}"] * bool(one.generics)
         lines.append(f"L{one.first}-{one.last} {one.signature} [{' '.join(facts)}] {one.doc}".rstrip())
     lines += (
         f"{one.line}: from {one.module!r} import {one.name!r} as {one.alias!r}" for one in found.imports

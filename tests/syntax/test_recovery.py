@@ -64,7 +64,7 @@ def test_typescript_call_signatures_without_semicolons_hide_nothing():
             "go",
             "package a\n\nfunc (b *B) Half(a int,\n\treturn 1\n"
             "}\n\ntype T struct {\n\ta int\n\nfunc Last() {}\n",
-            "(*B).Half:3-5 T:7-8 Last:10-10",
+            "(*B).Half:3-5 T:7-8 T.a:8-8 Last:10-10",
             [(3, 4), (7, 7)],
         ),
         (
@@ -87,7 +87,7 @@ def test_typescript_call_signatures_without_semicolons_hide_nothing():
             [(1, 1)],
         ),
         ("php", "<?php\nfunction a() {\n    go(\n}\nfunction b() {}\n", "a:2-4 b:5-5", [(3, 3)]),
-        ("protobuf", "message A {\n  int32 a = 1;\nmessage B {}\n", "A:1-3 A.B:3-3", [(1, 3)]),
+        ("protobuf", "message A {\n  int32 a = 1;\nmessage B {}\n", "A:1-3 A.a:2-2 A.B:3-3", [(1, 3)]),
     ],
 )
 def test_definitions_in_and_after_a_half_typed_edit_are_found_and_the_lines_named(

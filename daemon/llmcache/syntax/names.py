@@ -2,10 +2,18 @@
 
 import re
 
+# These kinds are no part of the full names of the functions and types inside them, nor of a summary's key.
+TRANSPARENT = ("field", "test", "route")
+# These are known by a title or a path, which is no name in the code.
+TITLED = ("test", "route")
+TITLE_SEPARATOR = " > "
+
 BRACKETED = re.compile(r"<[^<>]*>|\[[^\[\]]*\]|\([^()]*\)|\{[^{}]*\}")
 RECEIVER = re.compile(r"\((?:\w+ +)?\*?(\w+)(?:\[[^\]]*\])?\)[. ]")
 # Operators are names too, and are spelt with the characters that separate or bracket other names.
 OPERATOR = re.compile(r"(?:\boperator\b\s*(?:[^\w\s.:#]|\w).*|(?<![^.#:])(?:\[\]=?|[-+*/%<>=!~^&|@?]+))$")
+FILES_WITH_ACCESSORS = (".java", ".kt")
+ACCESSOR = re.compile(r"(?:get|set|is|with)(?P<property>[A-Z]\w*)")
 SEPARATOR = re.compile(r"::|->| > |[.:\\]|(?<=\w)#")
 DOTTED = re.compile(r"[\w$]+(?:(?:\.|::|\\)[\w$]+)*")
 NOT_BASES = re.compile(
@@ -23,6 +31,13 @@ def split_name(written: str) -> list[str]:
     if operator:
         parts.append(operator[0].replace(" ", ""))
     return [part for part in parts if part] or [written]
+
+
+def accessed_fields(method: str) -> list[str]:
+    """Lists the fields for which Lombok or Kotlin would write a method: `open` or `isOpen` for `setOpen`."""
+    found = ACCESSOR.fullmatch(method)
+    name = found["property"] if found else ""
+    return [name[0].lower() + name[1:], f"is{name}", name] if name else []
 
 
 def without_brackets(text: str) -> str:

@@ -1,7 +1,9 @@
 """Builds an outline from the captures of a language's query. docs/languages.md lists the captures."""
 
 import re
-from typing import cast
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
 from tree_sitter import Node
 
@@ -9,9 +11,10 @@ from llmcache.model import FUNCTIONS, TYPES, Kind, Outline, Symbol, united
 from llmcache.syntax import comments
 from llmcache.syntax.captures import Captures, Match, Settings, Span, Text, narrowed
 from llmcache.syntax.conflicts import sides_of
+from llmcache.syntax.declared_types import LONGEST_TYPE, without_values
 from llmcache.syntax.imports import imports_in
 from llmcache.syntax.languages import LANGUAGES, Language
-from llmcache.syntax.names import base_names, without_brackets
+from llmcache.syntax.names import TRANSPARENT, base_names, without_brackets
 from llmcache.syntax.provenance import is_minified, says_generated
 from llmcache.syntax.recovery import read
 from llmcache.syntax.sides import conflicts_in_code, joined
@@ -44,6 +47,19 @@ def outline(text: str, language: str) -> Outline:
     return result
 
 
+class Enclosing(NamedTuple):
+    """A symbol around the current position. `parent` is its index."""
+
+    start: int
+    end: int
+    parent: int
+    owner: int
+    """The index of the innermost symbol, this or one around it, that is not transparent."""
+
+
+TOP_LEVEL = Enclosing(-1, sys.maxsize, -1, -1)
+
+
 class OutlineBuilder:
     """Turns the matches in one text into symbols."""
 
@@ -52,35 +68,51 @@ class OutlineBuilder:
         self.language = language
         self.private = re.compile(language.private.encode())
         self.symbols: list[Symbol] = []
-        self.enclosing: list[tuple[int, int, int]] = []
-        """The start byte, end byte and index of each symbol around the current position."""
-        self.attributes: list[Node | Span] = []
+        self.enclosing = [TOP_LEVEL]
+        self.attributes: list[Captures] = []
         """Those not yet given to a definition, the last in the text first."""
         self.header_rows = len(text.lines)
         """The rows above the first definition and its doc comment."""
+        self.taken: set[int] = set()
+        """The bytes at which the names start that have been accounted for."""
+        self.assigned: set[int] = set()
+        """The indexes of the fields that an assignment makes, and no declaration."""
 
     def outline(self, found: list[Match]) -> Outline:
-        definitions: dict[int, Match] = {}
+        definitions: dict[tuple[int, bool], Match] = {}
+        descriptions: dict[int, Captures] = {}
         imports: list[Match] = []
         docs: list[Node | Span] = []
         for match in found:
             settings, captures = match
             if named := captures.get("name") or captures.get("base"):
                 # Of two patterns that match one name the later wins, unless it sees only a constant.
-                position = named[0].start_byte
-                if position not in definitions or settings.get("kind") != "constant":
-                    definitions[position] = match
+                kind = settings.get("kind")
+                key = named[0].start_byte, kind == "field"
+                if kind != "constant" or key not in definitions:
+                    definitions[key] = match
             elif "import" in captures:
                 imports.append(match)
+            elif "describes" in captures:
+                position = captures["describes"][0].start_byte
+                descriptions[position] = {**descriptions.get(position, {}), **captures}
             elif "attribute" in captures:
-                self.attributes += captures["attribute"]
+                self.attributes.append(captures)
             elif "doc" in captures:
                 docs.append(captures["doc"][0])
-        self.attributes.sort(key=lambda node: -node.start_byte)
-        for position in sorted(definitions):
-            self.place(position, *definitions[position])
-        text = self.text
-        return Outline(text.line_count, self.file_doc(docs), self.symbols, imports_in(imports, text))
+        self.attributes.sort(key=lambda captures: -captures["attribute"][0].start_byte)
+
+        def order(key: tuple[int, bool]) -> tuple[int, bool, int]:
+            after = descriptions[key[0]].get("after") if key[1] and key[0] in descriptions else None
+            return after[0].start_byte if after else key[0], key[1], key[0]
+
+        for key in sorted(definitions, key=order):
+            position, (settings, captures) = key[0], definitions[key]
+            if position not in self.taken:
+                extra = descriptions.get(position)
+                self.place(position, settings, {**captures, **extra} if extra else captures)
+        symbols = without_repeats(self.symbols, self.assigned)
+        return Outline(self.text.line_count, self.file_doc(docs), symbols, imports_in(imports, self.text))
 
     def file_doc(self, strings: list[Node | Span]) -> str:
         for node in strings:
@@ -94,20 +126,38 @@ class OutlineBuilder:
         """Finds the symbol around a match, and adds the match to it as a member or a base."""
         start = captures["definition"][0].start_byte if "name" in captures else None
         # In `a, b = 1, 2`, one node defines two names.
-        while self.enclosing and (self.enclosing[-1][1] <= position or self.enclosing[-1][0] == start):
+        while (around := self.enclosing[-1]).end <= position or around.start == start:
             self.enclosing.pop()
-        parent = self.enclosing[-1][2] if self.enclosing else -1
-        in_function = parent >= 0 and self.symbols[parent].kind in FUNCTIONS
+        _, _, parent, owner = around
+        in_function = owner >= 0 and self.symbols[owner].kind in FUNCTIONS
         if start is None:
             if parent >= 0 and not in_function:
                 self.symbols[parent].bases += base_names(self.text.of(captures["base"]))
-        elif not (in_function and "outermost" in settings):
-            narrow = narrowed(settings, captures, "name", self.text.source)
-            if narrow:
-                self.add(settings, narrow, parent)
+            return
+        if settings["kind"] == "field":
+            parent = self.holder(parent, settings)
+            if parent < 0:
+                return
+        elif in_function and "outermost" in settings:
+            return
+        if narrow := narrowed(settings, captures, "name", self.text.source):
+            self.taken.add(position)
+            self.add(settings, narrow, parent, owner)
 
-    def add(self, settings: Settings, captures: Captures, parent: int) -> None:
-        text, name_node = self.text, captures["name"][0]
+    def holder(self, parent: int, settings: Settings) -> int:
+        """Finds the symbol that a field belongs to, or -1 if its type has no name."""
+        symbols = self.symbols
+        if "in_method" in settings:
+            while parent >= 0 and symbols[parent].kind == "function":
+                parent = symbols[parent].parent
+            parent = symbols[parent].parent if parent >= 0 and symbols[parent].kind == "method" else -1
+        is_held = parent >= 0 and (
+            symbols[parent].kind in OWNERS or symbols[parent].kind == settings.get("in")
+        )
+        return parent if is_held else -1
+
+    def add(self, settings: Settings, captures: Captures, parent: int, owner: int) -> None:
+        text, name_node, kind = self.text, captures["name"][0], cast(Kind, settings["kind"])
         node = (captures.get("extent") or captures["definition"])[0]
         if settings.get("ends") == "file":
             node = Span(node.start_byte, len(text.source.rstrip()))
@@ -117,29 +167,58 @@ class OutlineBuilder:
         if not name:
             return
         line, column = text.position(name_start)
-        first = min(self.first_row(start) + 1, line)
+        top, generics = self.with_attributes(start)
+        first = min(text.row(top) + 1, line)
         last = max(self.last_row(node) + 1, line)
-        previous = self.symbols[-1] if self.symbols else None
-        if previous and settings["kind"] == "type" and (previous.name, previous.last) == (name, last):
-            return  # `typedef struct line {…} line;`
-        symbol = Symbol(name, name, cast(Kind, settings["kind"]), parent, first, last, line, column, name)
-        symbol.name_column += name != written
+        if kind == "type" and self.repeats_a_type(name, last):
+            return
+        symbol = Symbol(name, name, kind, parent, first, last, line, column + (name != written), name)
         modifiers = text.source[max(start, name_start - MODIFIER_BYTES) : name_end]
         symbol.private = "public" not in settings and self.private.search(modifiers) is not None
-        if not previous or previous.first != first:
+        if not self.symbols or self.symbols[-1].first != first:
             symbol.doc = self.doc(captures, first - 1)
-        self.qualify(symbol, settings, captures)
-        if symbol.kind != "constant":  # Its value may be a secret.
+        self.qualify(symbol, settings, captures, parent if kind == "field" else owner)
+        if kind not in ("constant", "field"):  # Its value may be a secret.
             self.describe(symbol, settings, captures)
         if (label := settings.get("label")) and (symbol.bases or "{bases}" not in label):
             symbol.label = label.format(name=name, bases=", ".join(symbol.bases))
-        self.enclosing.append((start, node.end_byte, len(self.symbols)))
+        if "type" in captures and "value" not in captures and "untyped" not in captures:
+            symbol.type = self.declared_type(settings, captures)
+        if generics := captures.get("generics") or generics:
+            symbol.generics = self.on_one_line(generics[0].start_byte, generics[0].end_byte)
+        if "repeated" in captures:
+            self.taken.add(captures["repeated"][0].start_byte)
+        number = len(self.symbols)
+        if "assigned" in settings:
+            self.assigned.add(number)
+        elif "in_method" not in settings:
+            self.enclosing.append(
+                Enclosing(start, node.end_byte, number, owner if kind in TRANSPARENT else number)
+            )
         self.symbols.append(symbol)
+
+    def repeats_a_type(self, name: str, last: int) -> bool:
+        """Tells whether an alias is the second `line` of `typedef struct line {…} line;`."""
+        previous = next((each for each in reversed(self.symbols) if each.kind != "field"), None)
+        return previous is not None and (previous.name, previous.last) == (name, last)
+
+    def declared_type(self, settings: Settings, captures: Captures) -> str:
+        nodes = captures["type"]
+        last = nodes[-1]
+        if "tagged" in settings and isinstance(last, Node) and last.child_by_field_name("body"):
+            nodes = last.children_by_field_name("name")  # `struct line {…} first;`
+        if not nodes or nodes[-1].end_byte - nodes[0].start_byte > HEADER_BYTES:
+            return ""
+        written = self.on_one_line(nodes[0].start_byte, nodes[-1].end_byte).lstrip(": ")
+        if "pointer" in captures:
+            written += " " + "".join(self.text.of(captures["pointer"]).split())
+        written = without_values(written, "quoted_types" in settings)
+        return written if len(written) <= LONGEST_TYPE else ""
 
     def is_quoted(self, name: str) -> bool:
         return len(name) > 2 and name[0] + name[-1] in ('""', "''", "``", "[]") and not self.language.prose
 
-    def qualify(self, symbol: Symbol, settings: Settings, captures: Captures) -> None:
+    def qualify(self, symbol: Symbol, settings: Settings, captures: Captures, enclosing: int) -> None:
         separator = settings.get("separator") or self.language.separator
         if "owner" in captures:
             written = re.sub(settings.get("drop") or "^", "", self.text.of(captures["owner"]))
@@ -147,8 +226,8 @@ class OutlineBuilder:
                 symbol.label = (f"({owner})" if owner.startswith("*") else owner) + separator + symbol.name
                 symbol.qualified = symbol.label
                 symbol.kind = cast(Kind, settings.get("owned") or symbol.kind)
-        if symbol.parent >= 0:
-            parent = self.symbols[symbol.parent]
+        if enclosing >= 0:
+            parent = self.symbols[enclosing]
             symbol.qualified = parent.qualified + separator + symbol.qualified
             if symbol.kind == "function" and parent.kind in OWNERS:
                 symbol.kind = "method"
@@ -164,7 +243,7 @@ class OutlineBuilder:
         if symbol.kind == "method" and (implicit := settings.get("implicit")):
             signature = re.sub(implicit, "", signature, count=1)
         if "bases" in captures:
-            bases = self.on_one_line(captures["bases"][0].start_byte, captures["bases"][0].end_byte)
+            bases = self.on_one_line(captures["bases"][0].start_byte, captures["bases"][-1].end_byte)
             symbol.bases = base_names(bases[1:-1] if bases.startswith("(") else bases)
         elif signature and symbol.kind in ("class", "interface", "enum", "section"):
             symbol.bases = base_names(signature)
@@ -193,15 +272,18 @@ class OutlineBuilder:
             self.header_rows = top
         return doc
 
-    def first_row(self, start: int) -> int:
+    def with_attributes(self, start: int) -> tuple[int, Sequence[Node | Span]]:
+        """Finds where a definition's attributes start, and any type parameters among them."""
         above = []
-        while self.attributes and self.attributes[-1].start_byte < start:
+        generics: Sequence[Node | Span] = ()
+        while self.attributes and self.attributes[-1]["attribute"][0].start_byte < start:
             above.append(self.attributes.pop())
-        for attribute in reversed(above):
+        for captures in reversed(above):
+            attribute = captures["attribute"][0]
             if not ATTRIBUTE_GAP.fullmatch(self.text.source, attribute.end_byte, start):
                 break
-            start = attribute.start_byte
-        return self.text.row(start)
+            start, generics = attribute.start_byte, generics or captures.get("generics", ())
+        return start, generics
 
     def last_row(self, node: Node | Span) -> int:
         """Finds a definition's last row of code, without the blanks and comments that grammars add."""
@@ -216,6 +298,23 @@ class OutlineBuilder:
             if not code:
                 return row
             node = code[-1]
+
+
+def without_repeats(symbols: list[Symbol], assigned: set[int]) -> list[Symbol]:
+    """Drops each assigned field whose class declares that name, or has assigned it above."""
+    if not assigned:
+        return symbols
+    known = {(each.parent, each.name) for number, each in enumerate(symbols) if number not in assigned}
+    kept: list[Symbol] = []
+    numbers = {-1: -1}
+    for number, symbol in enumerate(symbols):
+        if number in assigned:
+            if (symbol.parent, symbol.name) in known:
+                continue
+            known.add((symbol.parent, symbol.name))
+        numbers[number], symbol.parent = len(kept), numbers[symbol.parent]
+        kept.append(symbol)
+    return kept
 
 
 def signature_bytes(captures: Captures) -> tuple[int, int]:

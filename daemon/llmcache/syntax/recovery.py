@@ -20,6 +20,7 @@ from llmcache.syntax import grammars, scanner
 from llmcache.syntax.blocks import Block, Layout
 from llmcache.syntax.captures import SCOPES, Match, Span, Text
 from llmcache.syntax.languages import LANGUAGES
+from llmcache.syntax.names import TITLED
 from llmcache.syntax.patterns import KEYWORDS
 
 # Bytes that recovery may parse, as a multiple of the text's: enough for an error several blocks deep.
@@ -93,9 +94,17 @@ def read(text: Text, language: str, *, with_uses: bool = False) -> tuple[list[Ma
     if strays and (valid := valid_tree(with_blanks(source, strays), language)):
         found, failures = grammars.matches(valid, language, with_uses=with_uses), strays
         found += (({}, {"code": [span]}) for span in strays)
+    if with_uses:
+        found = [match for match in found if not is_only_for_outlines(match)]
     if with_uses and row.lenient_bodies:
         found += (({}, {"code": [span]}) for span in blanked if span.start_byte < span.end_byte)
     return found, failures
+
+
+def is_only_for_outlines(match: Match) -> bool:
+    """Tells whether a match declares no name. An assignment that makes a field is still a use of it."""
+    settings, captures = match
+    return "describes" in captures or "assigned" in settings or settings.get("kind") in TITLED
 
 
 def valid_tree(source: bytes, language: str) -> Node | None:
@@ -310,7 +319,8 @@ class Recovery:
 def anchor(match: Match) -> int:
     """Returns the byte by which a match belongs to a block."""
     captures = match[1]
-    return (captures.get("name") or captures.get("import") or next(iter(captures.values())))[0].start_byte
+    named = captures.get("name") or captures.get("describes") or captures.get("import")
+    return (named or next(iter(captures.values())))[0].start_byte
 
 
 def errors_in(root: Node, layout: Layout | None) -> list[Span]:

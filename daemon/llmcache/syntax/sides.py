@@ -117,7 +117,12 @@ def joined_symbols(ours: list[Symbol], theirs: list[Symbol], conflicts: list[Con
             symbols.append(symbol)
         twin = symbols[numbers[number]]
         twin.first, twin.last = min(twin.first, symbol.first), max(twin.last, symbol.last)
-    order = sorted(range(len(symbols)), key=lambda number: place(symbols[number]))
+    # The fields of `typedef struct {…} line;` stand above the name of their parent, and must follow it.
+    places: list[tuple[tuple[int, int], ...]] = []
+    for symbol in symbols:
+        is_early = symbol.parent >= 0 and place(symbol) < places[symbol.parent][0]
+        places.append((*places[symbol.parent], place(symbol)) if is_early else (place(symbol),))
+    order = sorted(range(len(symbols)), key=places.__getitem__)
     numbers = {old: new for new, old in enumerate(order)}
     for symbol in symbols:
         symbol.parent = numbers.get(symbol.parent, -1)

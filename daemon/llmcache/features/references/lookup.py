@@ -5,6 +5,7 @@ import difflib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from llmcache.errors import LlmcacheError, NotFound, Unparsable
 from llmcache.features.references.links import WorkspaceLinks
@@ -14,7 +15,7 @@ from llmcache.index.roles import is_test
 from llmcache.index.session import Session
 from llmcache.model import Outline, Symbol
 from llmcache.phrases import join_present, shortened
-from llmcache.syntax.names import split_name
+from llmcache.syntax.names import FILES_WITH_ACCESSORS, TITLE_SEPARATOR, TITLED, accessed_fields, split_name
 from llmcache.workspace.roots import is_in_folder
 from llmcache.workspace.source import Source
 
@@ -33,6 +34,14 @@ class Found:
         return self.parsed.outline.symbols[self.symbols[0]]
 
 
+class Candidate(NamedTuple):
+    """What a `Found` is made from: a name in a stored outline."""
+
+    path: str
+    symbol: Symbol
+    overloads: list[Symbol]
+
+
 class Ambiguous(LlmcacheError):
     """A name that fits several definitions. The message lists them."""
 
@@ -46,6 +55,7 @@ class SymbolLookup:
     source: Source | None = None
     parsed: Parsed | None = None
     notice: str = ""
+    left_out: int = 0
 
     @classmethod
     async def of(cls, session: Session, links: WorkspaceLinks, requested: str) -> "SymbolLookup":
@@ -61,34 +71,63 @@ class SymbolLookup:
 
     async def find(self, name: str) -> Found:
         """Finds a name's definition. Raises NotFound with suggestions, or Ambiguous with the candidates."""
-        hits = [
-            (path, outline, numbers)
+        best = self._preferred(name, await self.candidates(name))
+        if len(best) > 1:
+            raise Ambiguous(_listed(self.session, name, best))
+        found = await self.opened(name, best)
+        if not found:
+            raise await self._not_found(name)
+        return found[0]
+
+    async def find_all(self, name: str) -> list[Found]:
+        """Finds all that a name may stand for, the best first. Raises NotFound with suggestions.
+
+        Only the first `MAX_CANDIDATES` are parsed and returned; `left_out` then counts the others.
+        """
+        candidates = await self.candidates(name)
+        self.left_out = len(candidates[MAX_CANDIDATES:])
+        found = await self.opened(name, candidates[:MAX_CANDIDATES])
+        if not found:
+            raise await self._not_found(name)
+        return found
+
+    async def candidates(self, name: str) -> list[Candidate]:
+        """Lists what a name may stand for, the best first, from the stored outlines alone."""
+        found = [
+            Candidate(path, outline.symbols[numbers[0]], [outline.symbols[n] for n in numbers[1:]])
             for path, outline in await self._outlines_that_may_define(name)
             for numbers in matching(outline, path, name)
         ]
+        return sorted(
+            found, key=lambda each: (_rank(each.symbol), is_test(each.path), each.symbol.parent >= 0)
+        )
+
+    async def opened(self, name: str, candidates: list[Candidate]) -> list[Found]:
+        """Parses the candidates' files and searches them again, so that lines and text agree."""
+        files = {self.path: self.parsed} if self.parsed else {}
+        found = []
+        for path, symbol, _ in candidates:
+            if path not in files:
+                files[path] = await self.session.parse(self.session.absolute(path), for_places=True)
+            groups = (Found(files[path], numbers) for numbers in matching(files[path].outline, path, name))
+            found += [each for each in groups if _identity(each.first) == _identity(symbol)]
+        return found
+
+    def _preferred(self, name: str, candidates: list[Candidate]) -> list[Candidate]:
+        best = [each for each in candidates if _rank(each.symbol) == _rank(candidates[0].symbol)]
         # `save` names the top-level function in full, and `Basket.save` only in part.
-        exact = [hit for hit in hits if split_name(hit[1].symbols[hit[2][0]].qualified) == split_name(name)]
-        if self.parsed and len(exact) == 1:
-            hits = exact
-        if not hits:
-            raise await self._not_found(name)
-        if len(hits) > 1:
-            symbols = [(path, outline.symbols[numbers[0]]) for path, outline, numbers in hits]
-            raise Ambiguous(_candidates(self.session, name, symbols))
-        if self.parsed:
-            return Found(self.parsed, hits[0][2])
-        # The file is read again, and searched again, so that lines and text come from the same bytes.
-        parsed = await self.session.parse(self.session.absolute(hits[0][0]), for_places=True)
-        return await SymbolLookup(self.session, parsed.source.path, parsed.source, parsed).find(name)
+        exact = [each for each in best if split_name(each.symbol.qualified) == split_name(name)]
+        return exact if self.parsed and len(exact) == 1 else best
 
     async def _outlines_that_may_define(self, name: str) -> list[tuple[str, Outline]]:
         if self.source:
             return [(self.path, self.parsed.outline)] if self.parsed else []
-        index = self.session.index
-        paths = (await index.search_index()).files_using(split_name(name)[-1])
+        index, last = self.session.index, split_name(name)[-1]
+        search = await index.search_index()
+        paths = {path for each in (last, *accessed_fields(last)) for path in search.files_using(each)}
         return [
             (path, index.outline(path))
-            for path in paths
+            for path in sorted(paths)
             if is_in_folder(path, self.path) and path in index.files and self.session.may_name(path)
         ]
 
@@ -114,24 +153,44 @@ class SymbolLookup:
 
 
 def matching(outline: Outline, path: str, name: str) -> list[list[int]]:
-    """Finds the symbols that a name may stand for, grouped by full name. It may start with a module."""
-    wanted = split_name(name)
+    """Finds the symbols that a name may stand for, grouped by full name. It may start with a module.
+
+    An accessor that the file does not define, since Lombok or Kotlin writes it, stands for its field.
+    """
+    *owners, last = split_name(name)
     module = path.rpartition(".")[0].removesuffix("/__init__").split("/")
-    groups: dict[str, list[int]] = {}
-    for number, symbol in enumerate(outline.symbols):
-        if symbol.name == name or (
-            wanted[-1] in symbol.name and [*module, *split_name(symbol.qualified)][-len(wanted) :] == wanted
-        ):
-            groups.setdefault(symbol.qualified, []).append(number)
+
+    def is_named(symbol: Symbol, last: str) -> bool:
+        if symbol.kind in TITLED:
+            return f"{TITLE_SEPARATOR}{symbol.qualified}".endswith(TITLE_SEPARATOR + name)
+        wanted = [*owners, last]
+        return last in symbol.name and [*module, *split_name(symbol.qualified)][-len(wanted) :] == wanted
+
+    numbered = list(enumerate(outline.symbols))
+    found = [n for n, symbol in numbered if symbol.name == name or is_named(symbol, last)]
+    if not found and path.endswith(FILES_WITH_ACCESSORS):
+        fields = accessed_fields(last)
+        found = [n for n, s in numbered if s.kind == "field" and any(is_named(s, each) for each in fields)]
+    groups: dict[tuple[str, int], list[int]] = {}
+    for number in found:
+        groups.setdefault(_identity(outline.symbols[number]), []).append(number)
     return list(groups.values())
 
 
-def _candidates(session: Session, name: str, hits: list[tuple[str, Symbol]]) -> str:
-    hits.sort(key=lambda hit: (is_test(hit[0]), hit[1].parent >= 0))
+def _rank(symbol: Symbol) -> int:
+    """Puts functions and types before the fields of the same name, and those before titles."""
+    return 2 if symbol.kind in TITLED else symbol.kind == "field"
+
+
+def _identity(symbol: Symbol) -> tuple[str, int]:
+    return symbol.qualified, _rank(symbol)
+
+
+def _listed(session: Session, name: str, hits: list[Candidate]) -> str:
     lines = [
         place_of_symbol(session, path, symbol)
         + (f" {symbol.qualified}{shortened(symbol.parameters, 80)}" if session.may_show(path) else "")
-        for path, symbol in hits[:MAX_CANDIDATES]
+        for path, symbol, _ in hits[:MAX_CANDIDATES]
     ]
     more = [f"and {len(hits) - MAX_CANDIDATES:,} more."] if len(hits) > MAX_CANDIDATES else []
     heading = f"{name} is ambiguous: {len(hits):,} definitions. Ask again with a full name or a path."

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from llmcache.model import FUNCTIONS, TYPES, Outline, Symbol
+from llmcache.syntax.names import TRANSPARENT
 
 # A shorter definition says no less than its summary would.
 FEWEST_LINES = 3
@@ -33,23 +34,21 @@ class SummaryKeys(Struct, array_like=True):
 
 
 def keys_of(language: str, lines: list[str], outline: Outline) -> SummaryKeys:
-    text = "\n".join(lines)
-    if outline.generated or (not outline.symbols and len(text) < FEWEST_CHARACTERS):
+    text, members = "\n".join(lines), _members(outline)
+    if outline.generated or (not members and len(text) < FEWEST_CHARACTERS):
         return SummaryKeys()
-    signatures: dict[int, list[str]] = {}
-    for symbol in outline.symbols:
-        signatures.setdefault(symbol.parent, []).append(symbol.signature)
     keys = {}
     for number, own in own_lines(outline, len(lines)).items():
         if number == REMAINDER:
-            names = [symbol.name for symbol in outline.symbols if symbol.parent < 0]
+            names = [outline.symbols[member].name for member in members.get(-1, ())]
             keys[number] = _digest("remainder", language, *names, *filter(None, (lines[n] for n in own)))
         elif (symbol := outline.symbols[number]).kind in FUNCTIONS:
             whole = lines[symbol.first - 1 : symbol.last]
             keys[number] = _digest("function", language, symbol.qualified, *whole)
         else:
             body = filter(None, (lines[n] for n in own))
-            keys[number] = _digest("type", language, symbol.qualified, *signatures.get(number, ()), *body)
+            signatures = (outline.symbols[member].signature for member in members.get(number, ()))
+            keys[number] = _digest("type", language, symbol.qualified, *signatures, *body)
     remainder = keys.pop(REMAINDER)
     return SummaryKeys(_digest("file", language, text), keys, remainder)
 
@@ -65,19 +64,37 @@ def own_lines(outline: Outline, count: int) -> dict[int, list[int]]:
     """
     symbols, owners = outline.symbols, [REMAINDER] * count
     own: dict[int, list[int]] = {}
-    depths = outline.depths()
-    for number, symbol in enumerate(symbols):
+    depths = {-1: -1}
+    for number, parent in _parents(outline).items():
+        symbol, depths[number] = symbols[number], depths[parent] + 1
         span = range(symbol.first - 1, min(symbol.last, count))
         if depths[number] > DEEPEST:
             continue
         if _is_worth_a_summary(symbol):
             own[number], owners[span.start : span.stop] = [], [number] * len(span)
-        elif symbol.kind in FUNCTIONS and symbol.parent in own and symbols[symbol.parent].kind in TYPES:
+        elif symbol.kind in FUNCTIONS and parent in own and symbols[parent].kind in TYPES:
             owners[span.start : span.stop] = [REMAINDER] * len(span)
     own[REMAINDER] = []
     for line, owner in enumerate(owners):
         own[owner].append(line)
     return own
+
+
+def _parents(outline: Outline) -> dict[int, int]:
+    """Finds the parent that each symbol would have in an outline with no fields, tests or routes."""
+    innermost, parents = {-1: -1}, {}
+    for number, symbol in enumerate(outline.symbols):
+        innermost[number] = innermost[symbol.parent]
+        if symbol.kind not in TRANSPARENT:
+            parents[number], innermost[number] = innermost[number], number
+    return parents
+
+
+def _members(outline: Outline) -> dict[int, list[int]]:
+    members: dict[int, list[int]] = {}
+    for number, parent in _parents(outline).items():
+        members.setdefault(parent, []).append(number)
+    return members
 
 
 def _is_worth_a_summary(symbol: Symbol) -> bool:

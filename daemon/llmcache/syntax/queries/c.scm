@@ -1,8 +1,8 @@
 ; Also read for C++. A name can lie any number of declarators deep, so `narrow` finds it in their text.
 
 (declaration
-  declarator: (init_declarator declarator: (_) @name)
-  (#set! narrow "(?:const\\b|[\\s*&(])*(?:(?P<owner>[\\w:<>, ]+)::)?(?P<name>\\w+)")
+  type: (_)? @type declarator: (init_declarator declarator: (_) @name)
+  (#set! tagged) (#set! narrow "(?=(?P<untyped>[^(]*\\()?)(?P<pointer>[*&]*)(?:const\\b|[\\s*&(])*(?:(?P<owner>[\\w:<>, ]+)::)?(?P<name>\\w+)")
   (#set! kind constant) (#set! outermost)) @definition
 
 ([(function_definition type: (_)? @returns declarator: (_) @name @signature)
@@ -14,8 +14,8 @@
  (#set! kind function) (#set! owned method) (#set! outermost))
 
 (type_definition
-  declarator: (_) @name @body
-  (#set! narrow "(?:const\\b|[A-Z_]+\\s*\\*|[\\s*&(]|[\\w:]+::)*(?P<name>\\w+)")
+  type: (_) @type declarator: (_) @name @body
+  (#set! tagged) (#set! narrow "(?=(?P<untyped>[^(]*\\()?)(?P<pointer>[*&]*)(?:const\\b|[A-Z_]+\\s*\\*|[\\s*&(]|[\\w:]+::)*(?P<name>\\w+)")
   (#set! kind type) (#set! keyword typedef)) @definition
 (struct_specifier
   name: (_) @name body: (_)
@@ -24,5 +24,15 @@
 (enum_specifier name: (_) @name body: (_) (#set! kind enum)) @definition
 (preproc_def name: (_) @name value: (_) (#set! kind constant) (#set! outermost)) @definition
 (preproc_function_def name: (_) @name parameters: (_) @signature (#set! kind function)) @definition
+
+(field_declaration
+  type: (_) @type declarator: (_) @name
+  (#set! narrow "(?=(?P<untyped>[^(]*\\()?)(?P<pointer>[*&]*)(?:const\\b|[\\s*&]|\\([\\w\\s:]*\\*)*(?P<name>\\w+)\\s*(?:[\\[)]|$)")
+  (#set! kind field) (#set! tagged)) @definition
+(enumerator name: (_) @name (#set! kind field)) @definition
+; A type that only its typedef names.
+(type_definition
+  type: (_ !name body: (_ [(field_declaration declarator: (_) @describes) (enumerator name: (_) @describes)]))
+  . declarator: (_) @after)
 
 (preproc_include path: (_) @import (#set! name "*"))

@@ -2,7 +2,7 @@
   name: (_) @name body: (_)
   (#set! narrow "(?:(?P<owner>\\w+(?:<[^<>]*>)?(?:::\\w+)*)::)?(?P<name>\\w+)") (#set! kind class)) @definition
 (namespace_definition name: (_) @name (#set! kind module) (#set! keyword namespace)) @definition
-(alias_declaration name: (_) @name @signature (#set! kind type) (#set! keyword using)) @definition
+(alias_declaration name: (_) @name @signature type: (_) @type (#set! kind type) (#set! keyword using)) @definition
 (concept_definition name: (_) @name @signature (#set! kind interface) (#set! keyword concept)) @definition
 ; GoogleTest and its kin.
 (function_definition
@@ -10,5 +10,5 @@
   (#match? @name "^[A-Z_]*TEST[A-Z_]*\\(\\w+,\\s*\\w+\\)$")
   (#set! narrow "\\w+\\((?P<owner>\\w+),\\s*(?P<name>\\w+)") (#set! kind function)) @definition
 
-(template_declaration parameters: (_) @attribute)
+(template_declaration parameters: (_) @attribute @generics)
 (using_declaration (qualified_identifier) @import (#set! paths "::"))

@@ -15,10 +15,19 @@
 ([(operator_declaration) (conversion_operator_declaration)] @definition @name
  (#set! narrow "(?s:.*?)\\b(?P<name>operator\\b[^(]*[^(\\s])") (#set! kind method))
 (indexer_declaration type: (_) @returns "this" @name parameters: (_) @signature (#set! kind method)) @definition
-(property_declaration type: (_) @returns name: (_) @name @signature (#set! kind method)) @definition
+(property_declaration type: (_) @returns @type name: (_) @name @signature (#set! kind method)) @definition
 (field_declaration
-  (modifier) @modifier (variable_declaration (variable_declarator name: (_) @name))
+  (modifier) @modifier (variable_declaration type: (_) @type (variable_declarator name: (_) @name))
   (#eq? @modifier "const") (#set! kind constant)) @definition
+([(field_declaration (variable_declaration type: (_) @type (variable_declarator name: (_) @name)))
+  (event_field_declaration (variable_declaration type: (_) @type (variable_declarator name: (_) @name)))
+  (event_declaration type: (_) @type name: (_) @name)
+  (enum_member_declaration name: (_) @name)] @definition
+ (#set! kind field))
+([(record_declaration (parameter_list (parameter type: (_) @type name: (_) @name) @definition))
+  (class_declaration (parameter_list (parameter type: (_) @type name: (_) @name) @definition))
+  (struct_declaration (parameter_list (parameter type: (_) @type name: (_) @name) @definition))]
+ (#set! kind field))
 
 (using_directive !name [(identifier) (qualified_name)] @import (#set! name "*"))
 (using_directive name: (_) @import.alias (_) @import .)

@@ -18,6 +18,13 @@
   (#match? @wrapper "^(React\\.)?(useCallback|memo|forwardRef)$")
   (#set! kind function)) @definition
 (variable_declarator
+  name: (identifier) @name
+  value: (call_expression
+    arguments: (arguments
+      . [(function_expression name: (_) @repeated) @value
+         (call_expression arguments: (arguments . (function_expression name: (_) @repeated) @value))]))
+  (#eq? @name @repeated) (#set! kind function) (#set! outermost)) @definition
+(variable_declarator
   name: (identifier) @name value: (class) @value
   (#set! kind class)) @definition
 (pair

@@ -4,19 +4,21 @@
   (#set! kind method)) @definition
 (method_elem name: (_) @name (#set! kind method)) @definition
 
-(type_spec name: (_) @name (#set! kind type)) @definition
-(type_alias name: (_) @name (#set! kind type)) @definition
+(type_spec name: (_) @name type: (_) @type (#set! kind type)) @definition
+(type_alias name: (_) @name type: (_) @type (#set! kind type)) @definition
 (type_spec name: (_) @name type: (struct_type) @body (#set! kind class) (#set! keyword struct)) @definition
 (type_spec
   name: (_) @name type: (interface_type) @body
   (#set! kind interface)) @definition
+(field_declaration (field_identifier) @name type: (_) @type (#not-eq? @name "_") (#set! kind field) (#set! in field)) @definition
 (field_declaration !name type: (_) @base)
 (interface_type (type_elem . [(type_identifier) (qualified_type) (generic_type)] @base .))
 
 (source_file
-  [(const_declaration (const_spec (identifier) @name) @definition)
+  [(const_declaration (const_spec (identifier) @name type: (_)? @type) @definition)
    (var_declaration
-     [(var_spec (identifier) @name) @definition (var_spec_list (var_spec (identifier) @name) @definition)])]
+     [(var_spec (identifier) @name type: (_)? @type) @definition
+      (var_spec_list (var_spec (identifier) @name type: (_)? @type) @definition)])]
   (#not-eq? @name "_") (#set! kind constant))
 
 (import_spec !name path: (_) @import (#set! binds "(\\w+)(?:[./]v\\d+|[.-]go)?$"))

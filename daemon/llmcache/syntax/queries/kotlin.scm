@@ -3,11 +3,23 @@
 (class_declaration name: (_) @name (enum_class_body) (#set! kind enum) (#set! keyword "enum class")) @definition
 (object_declaration name: (_) @name (#set! kind class) (#set! keyword object)) @definition
 (companion_object name: (_) @name (#set! kind class) (#set! keyword object)) @definition
-(type_alias type: (_) @name (#set! kind type) (#set! keyword typealias)) @definition
-(function_declaration name: (_) @name (#set! kind function)) @definition
+(type_alias type: (_) @name "=" (_) @type (#set! kind type) (#set! keyword typealias)) @definition
+(function_declaration
+  (type_parameters)? @generics [(user_type) (nullable_type)]? @type name: (_) @name (#set! kind function)) @definition
 (secondary_constructor "constructor" @name (function_value_parameters) @signature (#set! kind method)) @definition
 (source_file (property_declaration (variable_declaration (identifier) @name)) @definition (#set! kind constant))
 (property_declaration
   (modifiers (property_modifier)) (variable_declaration (identifier) @name) (#set! kind constant)) @definition
+(class_parameter ["val" "var"] (identifier) @name ":" . (_) @type (#set! kind field)) @definition
+([(class_body (property_declaration (variable_declaration (identifier) @name)) @definition)
+  (enum_class_body (property_declaration (variable_declaration (identifier) @name)) @definition)]
+ (#set! kind field))
+(enum_entry (identifier) @name (#set! kind field)) @definition
+
+(variable_declaration (identifier) @describes ":" (_) @type)
+(property_declaration [(user_type) (nullable_type)] @type (variable_declaration (identifier) @describes))
+(object_literal (delegation_specifiers) @bases (class_body (function_declaration name: (_) @describes)))
+(class_declaration
+  name: (_) @bases (enum_class_body (enum_entry (class_body (function_declaration name: (_) @describes)))))
 
 ((import) @import (#set! paths ".") (#set! narrow "import\\s+(?P<import>[^;\\n]+)"))

@@ -6,7 +6,14 @@
 (method_declaration name: (_) @name (#set! kind method)) @definition
 (assignment_expression
   left: (variable_name) @name right: [(anonymous_function) (arrow_function)] @value (#set! kind function)) @definition
-(const_declaration (const_element . (name) @name) (#set! kind constant)) @definition
+(const_declaration type: (_)? @type (const_element . (name) @name) (#set! kind constant)) @definition
+(property_declaration
+  type: (_)? @type (property_element name: (variable_name (name) @name)) (#set! kind field)) @definition
+(property_promotion_parameter
+  type: (_)? @type name: (variable_name (name) @name) (#set! kind field) (#set! in_method)) @definition
+(enum_case name: (_) @name (#set! kind field)) @definition
+(anonymous_class
+  (base_clause)? @bases (class_interface_clause)? @bases body: (_ (method_declaration name: (_) @describes)))
 (use_declaration [(name) (qualified_name)] @base)
 
 (namespace_use_declaration !body (namespace_use_clause) @import

@@ -9,24 +9,36 @@
   (#set! kind class)) @definition
 
 (type_alias_statement
-  left: (type [(identifier) @name (generic_type (identifier) @name)]) "=" @body
-  (#set! kind type)) @definition
+  left: (type [(identifier) @name (generic_type (identifier) @name)]) "=" @body right: (_) @type
+  (#set! kind type) (#set! quoted_types)) @definition
 
 (module
   (expression_statement
     (assignment
-      left: [(identifier) @name (pattern_list (identifier) @name)]
+      left: [(identifier) @name (pattern_list (identifier) @name)] type: (_)? @type
       (#not-match? @name "^(__all__|_)$")) @definition)
-  (#set! kind constant))
+  (#set! kind constant) (#set! quoted_types))
+(assignment left: (_) @describes type: (_) @alias right: (_) @type (#match? @alias "^(\\w+\\.)?TypeAlias$"))
 (module
   [(if_statement
-     [(block (expression_statement (assignment left: (identifier) @name) @definition))
-      (_ (block (expression_statement (assignment left: (identifier) @name) @definition)))])
+     [(block (expression_statement (assignment left: (identifier) @name type: (_)? @type) @definition))
+      (_ (block (expression_statement (assignment left: (identifier) @name type: (_)? @type) @definition)))])
    (try_statement
-     [(block (expression_statement (assignment left: (identifier) @name) @definition))
-      (_ (block (expression_statement (assignment left: (identifier) @name) @definition)))])]
+     [(block (expression_statement (assignment left: (identifier) @name type: (_)? @type) @definition))
+      (_ (block (expression_statement (assignment left: (identifier) @name type: (_)? @type) @definition)))])]
   (#match? @name "^_*[A-Z]")
-  (#set! kind constant))
+  (#set! kind constant) (#set! quoted_types))
+
+(class_definition
+  body: (block
+    (expression_statement
+      (assignment left: [(identifier) @name (pattern_list (identifier) @name)] type: (_)? @type) @definition))
+  (#set! kind field) (#set! assigned) (#set! quoted_types))
+(assignment
+  left: [(attribute object: (identifier) @self attribute: (_) @name)
+         (pattern_list (attribute object: (identifier) @self attribute: (_) @name))]
+  type: (_)? @type
+  (#eq? @self "self") (#set! kind field) (#set! assigned) (#set! in_method) (#set! quoted_types)) @definition
 
 (decorator) @attribute
 (module . (comment)* . (expression_statement (string (string_content) @doc)))

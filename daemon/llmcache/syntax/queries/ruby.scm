@@ -23,6 +23,8 @@
   (#match? @macro "^(alias|define)_method$")
   (#set! narrow ":(?P<name>.+)") (#set! kind method) (#set! separator "#")) @definition
 (assignment left: (constant) @name (#set! kind constant)) @definition
+([(assignment left: (instance_variable) @name) (operator_assignment left: (instance_variable) @name)] @definition
+ (#set! kind field) (#set! assigned) (#set! in_method) (#set! separator "#"))
 
 (call !receiver method: (identifier) @macro arguments: (argument_list [(constant) (scope_resolution)] @base)
   (#match? @macro "^(include|extend|prepend)$"))

@@ -5,19 +5,25 @@
   (impl_item trait: (_) body: (_ (function_item name: (_) @name) @definition))]
  (#set! kind method) (#set! public))
 (macro_definition name: (_) @name @signature (#set! kind function) (#set! keyword "macro_rules!")) @definition
-(struct_item name: (_) @name (#set! kind class) (#set! keyword struct)) @definition
+(struct_item name: (_) @name body: (ordered_field_declaration_list)? @type (#set! kind class) (#set! keyword struct)) @definition
 (union_item name: (_) @name (#set! kind class) (#set! keyword union)) @definition
 (enum_item name: (_) @name (#set! kind enum)) @definition
 (trait_item name: (_) @name (#set! kind interface) (#set! keyword trait)) @definition
-(type_item name: (_) @name (#set! kind type)) @definition
+(type_item name: (_) @name type: (_) @type (#set! kind type)) @definition
 (associated_type name: (_) @name (#set! kind type)) @definition
 (mod_item name: (_) @name (#set! kind module) (#set! keyword mod)) @definition
-(const_item name: (_) @name (#not-eq? @name "_") (#set! kind constant) (#set! outermost)) @definition
-(static_item name: (_) @name (#set! kind constant) (#set! outermost)) @definition
+(const_item name: (_) @name type: (_) @type (#not-eq? @name "_") (#set! kind constant) (#set! outermost)) @definition
+(static_item name: (_) @name type: (_) @type (#set! kind constant) (#set! outermost)) @definition
 (impl_item
-  trait: (_)? @bases type: (_) @name
+  type_parameters: (_)? @generics trait: (_)? @bases type: (_) @name @type
   (#set! narrow "(?:'\\w+|\\b(?:mut|dyn|const)\\b|\\w+::|\\W)*+(?P<name>\\w+)|.")
   (#set! kind section) (#set! keyword impl) (#set! label "impl {bases} for {name}")) @definition
+
+(enum_variant name: (_) @name body: (ordered_field_declaration_list)? @type (#set! kind field) (#set! public)) @definition
+(field_declaration name: (_) @name type: (_) @type (#set! kind field)) @definition
+(enum_variant
+  body: (_ (field_declaration name: (_) @name type: (_) @type) @definition)
+  (#set! kind field) (#set! in field) (#set! public))
 
 (attribute_item) @attribute
 (use_declaration argument: (_) @import (#set! paths "::"))

@@ -3,12 +3,23 @@
 (package_object name: (_) @name (#set! kind module) (#set! keyword "package object")) @definition
 (trait_definition name: (_) @name (#set! kind interface) (#set! keyword trait)) @definition
 (enum_definition name: (_) @name (#set! kind enum)) @definition
-(type_definition name: (_) @name (#set! kind type)) @definition
+(type_definition name: (_) @name type: (_)? @type (#set! kind type)) @definition
 (function_definition name: (_) @name (#set! kind function)) @definition
 (function_declaration name: (_) @name (#set! kind function)) @definition
-(given_definition name: (_) @name (#set! kind constant)) @definition
-(compilation_unit (val_definition pattern: (identifier) @name) @definition (#set! kind constant))
+(given_definition name: (_) @name return_type: (_)? @type (#set! kind constant)) @definition
+(compilation_unit (val_definition pattern: (identifier) @name type: (_)? @type) @definition (#set! kind constant))
 (object_definition
-  body: (_ (val_definition pattern: (identifier) @name) @definition) (#set! kind constant) (#set! outermost))
+  body: (_ (val_definition pattern: (identifier) @name type: (_)? @type) @definition)
+  (#set! kind constant) (#set! outermost))
+(template_body
+  [(val_definition pattern: (identifier) @name type: (_)? @type) (val_declaration name: (_) @name type: (_) @type)
+   (var_definition pattern: (identifier) @name type: (_)? @type) (var_declaration name: (_) @name type: (_) @type)]
+  @definition (#set! kind field))
+; Every method can read a class's parameters.
+(class_parameter name: (_) @name type: (_)? @type (#set! kind field) (#set! in field)) @definition
+([(simple_enum_case name: (_) @name) (full_enum_case name: (_) @name)] @definition (#set! kind field))
+
+(extension_definition parameters: (_ (parameter type: (_) @type)) body: (function_definition name: (_) @describes))
+(instance_expression . (_) @bases (template_body (function_definition name: (_) @describes)))
 
 ((import_declaration) @import (#set! paths ".") (#set! narrow "import\\s+(?P<import>(?s:.+))"))
