@@ -1,0 +1,1 @@
+"""The targets of calls, and the implementations of methods, against compilers."""
