@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
@@ -10,6 +9,7 @@ from urllib.parse import unquote
 import tree_sitter_rust
 from tree_sitter import Language, Parser, Query, QueryCursor
 
+from tests.benchmarks.calls.rust_crates import crates_of
 from tests.benchmarks.corpora import run
 from tests.support.editor import Editor
 from tests.support.project import Peer
@@ -27,12 +27,6 @@ NAMES = f"""
 (use_declaration argument: (_) @import)
 """
 ITEMS = ("function_item", "function_signature_item", "struct_item", "enum_variant")
-PROGRAMS = ["src/main.rs"] + [
-    f"{folder}/{file}"
-    for folder in ("src/bin", "tests", "examples", "benches")
-    for file in ("*.rs", "*/main.rs")
-]
-PLATFORM = ["test", "debug_assertions", "unix", 'target_os="linux"', 'target_pointer_width="64"']
 
 
 @contextmanager
@@ -57,38 +51,6 @@ def rust(root, paths, cache):
         )
         editor.wait_for("experimental/serverStatus", lambda status: status["quiescent"])
         yield RustAnalyzer(editor, paths, missing)
-
-
-def crates_of(root):
-    """The clone's crates with every feature on, and the names of the dependencies that it does not hold."""
-    listed = run("git", "ls-files", "Cargo.toml", "*/Cargo.toml", cwd=root).splitlines()
-    manifests = {(root / path).parent: tomllib.loads((root / path).read_text()) for path in listed}
-    libraries, programs, missing = [], [], set()
-    for folder, manifest in manifests.items():
-        if "package" not in manifest:
-            continue
-        edition = manifest["package"].get("edition", "2015")
-        if isinstance(edition, dict):
-            edition = manifests[root]["workspace"]["package"]["edition"]
-        features = [*manifest.get("features", {}), *manifest.get("dependencies", {})]
-        crate = {"edition": edition, "cfg": PLATFORM + [f'feature="{name}"' for name in features]}
-        needs = [*manifest.get("dependencies", {})]
-        test_needs = [*needs, *manifest.get("dev-dependencies", {}), manifest["package"]["name"]]
-        library = folder / manifest.get("lib", {}).get("path", "src/lib.rs")
-        if library.exists():
-            libraries.append((manifest["package"]["name"], crate | {"root_module": str(library)}, needs))
-        named = [each.get("path") for kind in ("bin", "test", "example") for each in manifest.get(kind, [])]
-        files = {file for pattern in filter(None, PROGRAMS + named) for file in folder.glob(pattern)}
-        programs += [(None, crate | {"root_module": str(file)}, test_needs) for file in sorted(files)]
-        if library.exists():
-            # Its unit tests see more crates, which may depend on it. rust-analyzer drops an edge that closes a cycle.
-            libraries[-1][2].extend(manifest.get("dev-dependencies", {}))
-    numbers = {name: number for number, (name, _, _) in enumerate(libraries)}
-    for _, crate, needs in libraries + programs:
-        held = [name for name in dict.fromkeys(needs) if name in numbers]
-        crate["deps"] = [{"crate": numbers[name], "name": name.replace("-", "_")} for name in held]
-        missing |= {name.replace("-", "_") for name in needs if name not in numbers}
-    return [crate for _, crate, _ in libraries + programs], missing
 
 
 class RustAnalyzer:
@@ -120,8 +82,8 @@ class RustAnalyzer:
             first = path_start(node)
             return [] if first in self.missing or first in self.imports[call["path"]] else None
         inside = [(path, name) for path, name in found if name]
-        if is_method(node):
-            # rust-analyzer leads `into` to the repository's `from`, though the method called is the library's.
+        if follows(node, "."):
+            # rust-analyzer leads `into` to the repository's `from`, but the method is the library's.
             inside = [(path, name) for path, name in inside if name.text == node.text]
         if not all(is_definition(name) for _, name in inside):
             return None
@@ -163,10 +125,6 @@ def follows(node, *tokens):
     return bool(node.prev_sibling) and node.prev_sibling.type in tokens
 
 
-def is_method(node):
-    return follows(node, ".")
-
-
 def is_call_in_macro(node):
     """The arguments of a macro, as in `assert_eq!(total(), 1)`, are only tokens to the parser."""
     above = node.parent
@@ -184,7 +142,7 @@ def is_definition(name):
 
 def path_start(node):
     """The `a` of `a::b::c()`, or None for a method."""
-    if is_method(node):
+    if follows(node, "."):
         return None
     while follows(node, "::") and node.prev_sibling.prev_sibling:
         node = node.prev_sibling.prev_sibling
