@@ -3,12 +3,8 @@
 Definitions away from the edit are blanked out, what is left is parsed, and what was known of the blanked
 lines is put back. The definitions beside the edit and at the ends of each class stay as a check: if one
 of them comes out changed, the edit reaches further than it seems to, and the whole text is parsed.
-
-A field or a module's variable takes its type from assignments anywhere. So those of a name on the edited
-lines stay as well, any other keeps the type that it had, and an edit to such an assignment parses all.
 """
 
-import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,12 +16,12 @@ from msgspec.structs import replace
 from llmcache.index.parsing import Parsed, Parser
 from llmcache.model import FUNCTIONS, Import, Outline, Symbol, Use
 from llmcache.syntax.languages import LANGUAGES
+from llmcache.syntax.names import TITLED
 from llmcache.syntax.patterns import indentation
 from llmcache.workspace.source import Source
 
 OnLine = TypeVar("OnLine", bound=Use | Import)
 _line = attrgetter("line")
-_NAME = re.compile(r"\w+")
 
 
 class Analysis(NamedTuple):
@@ -57,12 +53,7 @@ async def _around_edit(parser: Parser, source: Source, earlier: Analysis) -> Ana
     if language is None or language != old.source.language or LANGUAGES[language].scanned:
         return None
     edit = _edit_between(old.source.lines, source.lines)
-    edited = (
-        old.source.lines[edit.first - 1 : edit.last] + source.lines[edit.first - 1 : edit.last + edit.growth]
-    )
-    names = set(_NAME.findall(" ".join(edited)))
-    assignments = _assignments(earlier, names)
-    distant = _distant_ranges(old, edit, sorted(line for line, _ in assignments))
+    distant = _distant_ranges(old, edit)
     if not distant or old.outline.conflicts or not _all_touch(old.outline.unparsed, edit.first, edit.last):
         return None
     lines = list(source.lines)
@@ -74,18 +65,6 @@ async def _around_edit(parser: Parser, source: Source, earlier: Analysis) -> Ana
     fails_only_at_edit = _all_touch(outline.unparsed, edit.first, edit.last + edit.growth)
     if symbols is None or outline.conflicts or not fails_only_at_edit:
         return None
-    assigned = {name for line, name in assignments if edit.first <= line <= edit.last}
-    assigned |= {
-        name for line, name in _assignments(near, names) if edit.first <= line <= edit.last + edit.growth
-    }
-    if assigned and any(_shared_receiver(use) in assigned for use in earlier.uses):
-        return None
-    types = {
-        (edit.moved(use.line), use.column): use.receiver_type for use in earlier.uses if use.receiver_type
-    }
-    for use in near.uses:
-        if (name := _shared_receiver(use)) and name not in names:
-            use.receiver_type = types.get((use.line, use.column), "")
     imports = _merged(old.outline.imports, outline.imports, distant, edit)
     outline = replace(outline, symbols=symbols, imports=imports)
     return Analysis(Parsed(source, outline), _merged(earlier.uses, near.uses, distant, edit))
@@ -98,26 +77,8 @@ def _edit_between(old: list[str], new: list[str]) -> Edit:
     return Edit(above + 1, len(old) - below, len(new) - len(old))
 
 
-def _assignments(analysis: Analysis, names: set[str]) -> list[tuple[int, str]]:
-    """Finds the lines that give a value or a type to fields or module variables of these names."""
-    symbols, uses = analysis.parsed.outline.symbols, analysis.uses
-    return [
-        (each.name_line, each.name) for each in symbols if each.kind == "constant" and each.name in names
-    ] + [
-        (use.line, use.name)
-        for use in uses
-        if use.role == "write" and use.name in names and (use.receiver or not use.local)
-    ]
-
-
-def _shared_receiver(use: Use) -> str:
-    """Names the field or module variable that a use is a member of, if any."""
-    parts = _NAME.findall(use.receiver)
-    return parts[-1] if len(parts) > use.local else ""
-
-
-def _distant_ranges(old: Parsed, edit: Edit, needed: list[int]) -> list[tuple[int, int]]:
-    """Finds the old lines that can be left out, in order. None holds a `needed` line."""
+def _distant_ranges(old: Parsed, edit: Edit) -> list[tuple[int, int]]:
+    """Finds the old lines that can be left out, in order."""
     symbols, lines = old.outline.symbols, old.source.lines
     members = defaultdict(list)
     for number, symbol in enumerate(symbols):
@@ -131,14 +92,13 @@ def _distant_ranges(old: Parsed, edit: Edit, needed: list[int]) -> list[tuple[in
                 above, below = siblings[place - 1], siblings[place + 1]
                 is_apart = above.last < symbol.first and symbol.last < below.first
                 is_distant = below.last < edit.first or edit.last < above.first
-                is_distant &= bisect_left(needed, symbol.first) == bisect_left(needed, symbol.last + 1)
                 # One that is indented further is inside some statement, which would be left with no body.
                 margin = indentation(lines[siblings[0].first - 1]) if owner >= 0 else 0
                 if is_apart and is_distant and indentation(lines[symbol.first - 1]) == margin:
                     ranges.append((symbol.first, symbol.last))
                     continue
             # A function's variables reach into all that it holds, so it stays whole.
-            if symbol.kind not in FUNCTIONS:
+            if symbol.kind not in (*FUNCTIONS, *TITLED):
                 owners.append(members[owner][place])
     return sorted(ranges)
 

@@ -55,7 +55,9 @@ def _renumber(use: Use, numbers: list[int]) -> None:
         lines = numbers[use.line + value.lines - 1] - numbers[use.line - 1]
         return Value(lines, value.column, value.steps, value.type)
 
-    use.variable, use.receiver, use.value = (each and moved(each) for each in (use.variable, use.receiver, use.value))
+    use.variable, use.receiver, use.value = (
+        each and moved(each) for each in (use.variable, use.receiver, use.value)
+    )
     use.arguments = use.arguments and tuple(map(moved, use.arguments))
     use.line = numbers[use.line - 1]
 
@@ -79,7 +81,9 @@ class UseFinder:
                 if not ABOUT_VALUES.isdisjoint(captures):
                     self.values.add(settings, captures)
                 self.file(captures)
-            elif settings["kind"] in FUNCTIONS and (named := narrowed(settings, captures, "name", text.source)):
+            elif settings["kind"] in FUNCTIONS and (
+                named := narrowed(settings, captures, "name", text.source)
+            ):
                 function = (captures.get("value") or captures["definition"])[0]
                 self.functions[function.end_byte] = named["name"][0].start_byte
         self.split_into_words()
@@ -138,7 +142,9 @@ class UseFinder:
             # PHP's `$name` holds a `name`; a parser that recovers may take anything, or nothing, for a name.
             if end <= start and name and "\n" not in name:
                 end = nodes[start].end_byte
-                use = Use(name, *self.text.position(start), "import" if importing else roles.get(start, "read"))
+                use = Use(
+                    name, *self.text.position(start), "import" if importing else roles.get(start, "read")
+                )
                 self.found[start] = names[start, end] = use
                 placed.append((start, use, scope))
                 if start in captured["member"]:
@@ -164,7 +170,9 @@ class UseFinder:
             if use.role == "return":
                 declared = self.functions.get(scope.function().end, -1)
             elif start in binds:
-                declared = scope.find(use.name, declarations[start].end_byte if start in declarations else start)
+                declared = scope.find(
+                    use.name, declarations[start].end_byte if start in declarations else start
+                )
             elif not use.receiver and start not in fields and use.role != "keyword":
                 declared = scope.find(use.name, start)
             else:

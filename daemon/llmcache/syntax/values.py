@@ -51,14 +51,23 @@ class Values:
                 self.derive(part, whole, (str(number),))
         if "module" in captures:
             path = self._text.of(captures["module"]).strip("\"'`")
-            self._types[extent((captures.get("value") or captures["module"])[0])] = Value(0, -1, ("module",), path)
-        elif subject := captures.get("value") or captures.get("bind") or captures.get("write") or captures.get("return"):
+            self._types[extent((captures.get("value") or captures["module"])[0])] = Value(
+                0, -1, ("module",), path
+            )
+        elif (
+            subject := captures.get("value")
+            or captures.get("bind")
+            or captures.get("write")
+            or captures.get("return")
+        ):
             steps = tuple((settings.get("steps") or "").split())
             if "from" in captures:
                 self.derive(subject[0], captures["from"][0], steps)
             written = self.written(captures["type"][0]) if "type" in captures else ""
             if written or ("type" in settings and "type" not in captures):
-                self._types[extent(subject[0])] = Value(0, -1, steps, (settings.get("type") or "{}").format(written))
+                self._types[extent(subject[0])] = Value(
+                    0, -1, steps, (settings.get("type") or "{}").format(written)
+                )
 
     def derive(self, node: Node | Span, origin: Node | Span, steps: tuple[str, ...]) -> None:
         """Records that a node's value is another's, after some steps."""

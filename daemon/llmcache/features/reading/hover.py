@@ -1,25 +1,26 @@
 """Finds what an editor shows for the name under the pointer, without waiting for a model or the index."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from llmcache.features.reading.folder_map import folder_doc
 from llmcache.features.references.definitions import Definition, Target, module_at
 from llmcache.features.references.disk_resolver import DiskResolver
-from llmcache.features.references.links import LinkService, OpenFile, WorkspaceLinks
+from llmcache.features.references.inference.expressions import Inference
+from llmcache.features.references.links import LinkService
+from llmcache.features.references.open_file import OpenFile
+from llmcache.features.references.related import nearby_uses
 from llmcache.features.summaries.service import SummaryService
 from llmcache.index.doubts import doubts
 from llmcache.index.edits import Analysis
 from llmcache.index.session import Session
 from llmcache.index.terms import split_words
-from llmcache.model import FUNCTIONS, Symbol, Use
-from llmcache.phrases import counted
+from llmcache.model import Symbol
+from llmcache.phrases import counted, join_present
+from llmcache.syntax.names import TITLED
 
 EXAMPLES = 3
-# Each takes some 10 microseconds, and a few callers are all that is shown.
-USES_EXAMINED = 12
+# A few users are all that is shown, and a hover must not keep anyone waiting.
+USES_EXAMINED, BYTES_EXAMINED = 40, 60_000
 
 
 @dataclass
@@ -33,6 +34,8 @@ class Hover:
     """The file that holds the definition, or the imported file. A package's folder ends with a slash."""
     symbol: Symbol | None = None
     """None for an imported module."""
+    is_guess: bool = False
+    """The target is likely, but not established."""
     summary: str = ""
     """The symbol's model-written summary."""
     file_summary: str = ""
@@ -53,14 +56,14 @@ async def hover(
     column: int,
 ) -> Hover | None:
     """Describes the name at a position. Lines count from 1, and columns count code points from 0."""
-    parsed, uses = text
-    resolver = DiskResolver(session, link_service.of(session.index), parsed)
-    file = await resolver.open(parsed.source.path)
-    assert file
-    target, start, end = await _under_pointer(resolver, file, uses, line, column)
+    file = OpenFile(*text)
+    resolver = DiskResolver(session, link_service.of(session.index), file)
+    target, start, end, is_guess = await _under_pointer(resolver, file, line, column)
     if not target:
         return None
-    result = Hover(line, start, end, target if isinstance(target, str) else target.file.path)
+    result = Hover(
+        line, start, end, target if isinstance(target, str) else target.file.path, is_guess=is_guess
+    )
     if result.path.endswith("/"):
         if session.index.workspace.policy.refusal_reason(result.path):
             return None
@@ -77,46 +80,51 @@ async def hover(
         return None
     if isinstance(target, Definition):
         result.symbol, result.summary = target.symbol, summaries.symbols.get(target.number, "")
-        elsewhere = _elsewhere(resolver.links, target, file.path) if resolver.links.is_whole else ""
-        result.usage = f"{await _here(resolver, file, uses, target)} {elsewhere}".strip()
+        result.usage = await _usage(session, resolver, target, file.path)
     elif importers := resolver.links.graph.importers.get(target):
         result.usage = f"Imported by {counted(len(importers), 'file')}."
     return result
 
 
 async def _under_pointer(
-    resolver: DiskResolver, file: OpenFile, uses: Sequence[Use], line: int, column: int
-) -> tuple[Target, int, int]:
+    resolver: DiskResolver, file: OpenFile, line: int, column: int
+) -> tuple[Target, int, int, bool]:
+    """Returns the target, the columns of its name, and whether it is a guess."""
     lines = file.parsed.source.lines
     if 0 < line <= len(lines) and (written := module_at(file.outline, line, lines[line - 1], column)):
-        return await resolver.module(file, written[0], line), written[1], written[2]
-    if before := bisect_right(uses, (line, column), key=lambda use: (use.line, use.column)):
-        use = uses[before - 1]
-        if use.line == line and column < use.column + len(use.name):
-            return await resolver.resolve(file, use), use.column, use.column + len(use.name)
+        return await resolver.module(file, written[0], line), written[1], written[2], False
+    use = file.use_at(line, column)
+    if use and not file.defined_at(use):
+        for inference in (Inference(resolver), Inference(resolver, guesses=True)):
+            found = await inference.named(file, use)
+            if found and isinstance(found.of, Definition | str):
+                is_guess = inference.guesses or (file.path, line, use.column) in inference.unsure_overloads
+                return found.of, use.column, use.column + len(use.name), is_guess
+            if (found and found.of.origin) or inference.is_local(file, use):  # type: ignore[union-attr]
+                break
+        return None, 0, 0, False
     for number, symbol in enumerate(file.outline.symbols):
         if symbol.name_line == line and 0 <= column - symbol.name_column < len(symbol.name):
-            return Definition(file, number), symbol.name_column, symbol.name_column + len(symbol.name)
-    return None, 0, 0
+            return Definition(file, number), symbol.name_column, symbol.name_column + len(symbol.name), False
+    return None, 0, 0, False
 
 
-async def _here(resolver: DiskResolver, file: OpenFile, uses: Sequence[Use], target: Definition) -> str:
-    """Names the definitions in the hovered file that are established to use it."""
-    name = target.symbol.name
-    users: dict[str, None] = {}
-    for use in islice((use for use in uses if use.name == name and use.role != "import"), USES_EXAMINED):
-        if (scopes := file.around(use.line)) and target.is_same(await resolver.resolve(file, use)):
-            users[scopes[0].symbol.qualified] = None
-    shown = list(users)[:EXAMPLES]
-    others = " and others" if len(users) > EXAMPLES else ""
-    return f"Used here by {', '.join(shown)}{others}." if users else ""
-
-
-def _elsewhere(links: WorkspaceLinks, target: Definition, hovered: str) -> str:
-    """Counts the other files that could use it and hold its name. Judging their uses would take too long."""
-    is_local = target.parent and target.parent.symbol.kind in FUNCTIONS
-    if is_local or target.symbol.kind == "section" or not split_words(target.symbol.name):
+async def _usage(session: Session, resolver: DiskResolver, target: Definition, hovered: str) -> str:
+    """Names a few of the definitions in the hovered file, and of the other files, that certainly use it."""
+    if target.symbol.kind in ("section", *TITLED) or not split_words(target.name):
         return ""
-    paths = links.files_that_can_use(target.file, target.symbol.name) - {hovered}
-    examples = ", ".join(links.most_important(paths, EXAMPLES)) + (", …" if len(paths) > EXAMPLES else "")
-    return f"Named in {counted(len(paths), 'more file')}: {examples}" if examples else ""
+    files = EXAMPLES if resolver.links.is_whole else 0
+    uses = await nearby_uses(
+        session, resolver, target, hovered, files=files, size=BYTES_EXAMINED, most=USES_EXAMINED
+    )
+    here = list(dict.fromkeys(each.inside for each in uses.certain if each.path == hovered and each.inside))
+    paths = list(dict.fromkeys(each.path for each in uses.certain if each.path != hovered))
+    others, least = (
+        " and others" * (len(here) > EXAMPLES),
+        "at least " * bool(uses.unexamined or uses.possible),
+    )
+    return join_present(
+        " ",
+        f"Used here by {', '.join(here[:EXAMPLES])}{others}." if here else "",
+        f"Used in {least}{counted(len(paths), 'more file')}: {', '.join(paths)}" if paths else "",
+    )

@@ -27,7 +27,9 @@ class OutlinedFile:
         self.is_header = path.endswith(self.rules.headers)
 
     def named(self, name: str) -> list["Definition"]:
-        return [each for each in self._all_named(name) if each.symbol.kind not in ("section", "test", "route")]
+        return [
+            each for each in self._all_named(name) if each.symbol.kind not in ("section", "test", "route")
+        ]
 
     def sections(self, name: str) -> list["Definition"]:
         """Finds the blocks that add to a type, such as Rust's `impl` and Swift's `extension`."""

@@ -38,6 +38,10 @@ class DiskResolver(Resolver):
                 file.take_uses(await self._session.parser.uses(file.parsed))
         return file
 
+    async def adopt(self, file: OpenFile) -> OpenFile:
+        """Takes over a file that another resolver has opened, and returns it with its uses."""
+        return await self.with_uses(self._loaded.setdefault(file.path, file) or file)
+
     def is_defined(self, name: str) -> bool:
         """Tells whether any file may define a name."""
         return not self.links.search or bool(files_defining(self.links.search, name))

@@ -62,7 +62,10 @@ class RecentFiles:
         try:
             source = await session.read(session.absolute(path), for_places=True)
             file = self._files.get(path)
-            if not file or (file.parsed.source.data, file.parsed.source.language) != (source.data, source.language):
+            if not file or (file.parsed.source.data, file.parsed.source.language) != (
+                source.data,
+                source.language,
+            ):
                 file = OpenFile(await session.parser.parse(source))
         except LlmcacheError:
             return None

@@ -1,27 +1,40 @@
-"""Words the users, calls and callers that end a reply about one file, without waiting for the index."""
+"""Finds the users, calls and callers that other replies name, without waiting for the index."""
 
-from contextlib import suppress
+from typing import NamedTuple
 
-from llmcache.errors import Unparsable
 from llmcache.features.references.definitions import Definition
 from llmcache.features.references.disk_resolver import DiskResolver
-from llmcache.features.references.finder import ReferenceFinder
-from llmcache.features.references.links import OpenFile, WorkspaceLinks
+from llmcache.features.references.family import Family
+from llmcache.features.references.finder import DEFINING_ROLES, Reference, ReferenceFinder
+from llmcache.features.references.inference.expressions import Inference
+from llmcache.features.references.links import WorkspaceLinks
+from llmcache.features.references.open_file import OpenFile
 from llmcache.index.parsing import Parsed
 from llmcache.index.session import Session
 from llmcache.model import FUNCTIONS
-from llmcache.phrases import join_present, labelled_list
+from llmcache.phrases import counted, join_present, labelled_list
+from llmcache.syntax.languages import import_rules, language_for
+from llmcache.syntax.names import TITLED
 
 # An outline is a tenth of its file, so its last line has room for two or three paths.
 USED_BY_CHARACTERS = 110
 USERS_NAMED = 4
 CALLS_CHARACTERS = 400
-# Each file that is searched for callers may need parsing, at about 0.2 s for a megabyte.
+# Each file that is searched for callers may need parsing, at about 0.3 s for a megabyte.
 CALLER_FILES = 6
 CALLER_BYTES = 300_000
 # More calls than this would not fit the line anyway.
 MAX_CALLS = 60
 MAX_CALLER_USES = 2000
+
+
+class NearbyUses(NamedTuple):
+    """The certain uses of a definition in a few files."""
+
+    certain: list[Reference]
+    possible: int
+    unexamined: int
+    """How many further files hold the name."""
 
 
 def used_by(session: Session, links: WorkspaceLinks, parsed: Parsed) -> str:
@@ -40,48 +53,86 @@ def used_by(session: Session, links: WorkspaceLinks, parsed: Parsed) -> str:
 
 async def calls_and_callers(session: Session, links: WorkspaceLinks, parsed: Parsed, symbol: int) -> str:
     """Names what a symbol calls, and who calls it, where that is established."""
-    resolver = DiskResolver(session, links, parsed)
-    file = await resolver.open(parsed.source.path)
-    if not file or parsed.outline.symbols[symbol].kind == "section":
+    file = OpenFile(parsed)
+    resolver, target = DiskResolver(session, links, file), Definition(file, symbol)
+    if target.symbol.kind == "section":
         return ""
-    target = Definition(file, symbol)
-    with suppress(Unparsable):
-        calls = await _calls(session, resolver, file, target)
-        return join_present("\n", calls, await _callers(session, resolver, target))
-    return ""
+    calls = await _calls(session, resolver, await resolver.with_uses(file), target)
+    return (
+        calls
+        if target.symbol.kind in TITLED
+        else join_present("\n", calls, await _callers(session, resolver, target))
+    )
+
+
+async def nearby_uses(
+    session: Session,
+    resolver: DiskResolver,
+    target: Definition,
+    first: str,
+    *,
+    files: int,
+    size: int,
+    most: int,
+) -> NearbyUses:
+    """Judges up to `most` uses: in the file `first`, and in a few of the most important that can see the target."""
+    links, name = resolver.links, target.name
+    finder = ReferenceFinder(session, resolver, name, Family(target, []), most=most)
+    holders = (
+        {each.path for each in links.search.holding(name)}
+        if links.search and not target.body_around
+        else set()
+    )
+    holders = {
+        path
+        for path in holders - {first}
+        if import_rules(language_for(path)) == target.file.rules and session.may_name(path)
+    }
+    seeing = holders & {target.file.path, *links.files_that_can_use(target.file, name)}
+    others = links.most_important(seeing, files) + links.most_important(holders - seeing, files)
+    found: list[Reference] = []
+    for path in [first, *others[:files]]:
+        cost = links.index.files[path].size if path != first and path in links.index.files else 0
+        if cost <= size and finder.room > 0 and (file := await resolver.open(path)):
+            size -= cost
+            found += [
+                each for each in await finder.references(file) if each.role not in (*DEFINING_ROLES, "import")
+            ]
+            holders -= {path} if finder.room >= 0 else set()
+    certain = [each for each in found if each.certain]
+    return NearbyUses(certain, len(found) - len(certain), len(holders) + (finder.room < 0 and not holders))
 
 
 async def _calls(session: Session, resolver: DiskResolver, file: OpenFile, target: Definition) -> str:
     first, last = target.symbol.first, target.symbol.last
-    uses = [use for use in await session.parser.uses(file.parsed) if first <= use.line <= last]
-    calls = {(use.receiver, use.name): use for use in uses if use.role == "call"}
-    called = []
-    for use in list(calls.values())[:MAX_CALLS]:
-        found = await resolver.resolve(file, use)
-        if isinstance(found, Definition) and not (found.file is file and first <= found.symbol.first <= last):
-            called.append((found.file.path, found.symbol.first, found.symbol.qualified))
+    inference, called = Inference(resolver), []
+    for use in [use for use in file.uses_between(first, last) if use.role == "call"][:MAX_CALLS]:
+        found = await inference.named(file, use)
+        callee = found.of if found and isinstance(found.of, Definition) else None
+        if callee and not (callee.file is file and first <= callee.symbol.first <= last):
+            called.append((callee.file.path, callee.symbol.first, callee.symbol.qualified))
     return labelled_list("Calls", _by_file(session, called, file.path), CALLS_CHARACTERS) if called else ""
 
 
 async def _callers(session: Session, resolver: DiskResolver, target: Definition) -> str:
-    links, home, name = resolver.links, target.file.path, target.symbol.name
-    finder = ReferenceFinder(session, resolver, name, target, most=MAX_CALLER_USES)
-    users = list(filter(session.may_name, links.files_that_can_use(target.file, name)))
-    callers, unsure, room, read = [], 0, CALLER_BYTES, 0
-    for path in [home, *links.most_important(users, CALLER_FILES)]:
-        if room > 0 and (opened := await finder.read(path)):
-            room -= len(opened[0].parsed.source.data)
-            read += 1
-            for each in await finder.references(*opened):
-                unsure += not each.certain
-                is_recursion = (path, each.inside) == (home, target.symbol.qualified)
-                if each.certain and each.role not in ("import", "override") and not is_recursion:
-                    callers.append((path, each.line, each.inside or "top level"))
-    holders = len(links.search.holding(name)) if links.search else read + 1
+    home = target.file.path
+    uses = await nearby_uses(
+        session, resolver, target, home, files=CALLER_FILES, size=CALLER_BYTES, most=MAX_CALLER_USES
+    )
+    callers = [
+        (each.path, each.line, each.inside or "top level")
+        for each in uses.certain
+        if (each.path, each.inside) != (home, target.symbol.qualified)
+    ]
     label = "Called by" if target.symbol.kind in FUNCTIONS else "Used by"
     known = labelled_list(label, _by_file(session, callers, home), CALLS_CHARACTERS) if callers else ""
-    advice = "find_references may find more." if callers else "find_references may find who uses it."
-    return join_present("\n", known, advice if unsure or holders > read or finder.room < 0 else "")
+    gaps = join_present(
+        "; ",
+        counted(uses.possible, "possible use") if uses.possible else "",
+        f"{counted(uses.unexamined, 'more file')} with the name" if uses.unexamined else "",
+        "" if resolver.links.search else "other files, which are still being indexed",
+    )
+    return join_present("\n", known, gaps and f"Not listed: {gaps}.")
 
 
 def _by_file(session: Session, places: list[tuple[str, int, str]], home: str) -> list[str]:

@@ -43,7 +43,11 @@ class Resolver(ABC):
         """Resolves a bare name that is no local variable. A member whose kind is in `unless` is passed over."""
         scopes = file.around(line)
         # Decorators, bases and default values belong to the scope outside.
-        if scopes and line <= scopes[0].symbol.name_line < scopes[0].symbol.last and scopes[0].symbol.kind != "test":
+        if (
+            scopes
+            and line <= scopes[0].symbol.name_line < scopes[0].symbol.last
+            and scopes[0].symbol.kind != "test"
+        ):
             del scopes[0]
         return await self._seen_from(file, name, scopes, line, unless)
 
@@ -90,7 +94,9 @@ class Resolver(ABC):
         if isinstance(owner, Definition):
             found = next(iter(await self.members(owner, name)), None)
             for item in () if found or owner.symbol.kind != "module" else owner.file.binding(name, owner):
-                return await self._once((f"{owner.file.path}:{owner.number}", name), partial(self.imported, owner.file, item))
+                return await self._once(
+                    (f"{owner.file.path}:{owner.number}", name), partial(self.imported, owner.file, item)
+                )
             return found
         return await self._once((owner, name), partial(self._exported, owner, name, user)) if owner else None
 
@@ -189,7 +195,9 @@ class Resolver(ABC):
         file = await self._load(target) if isinstance(target, str) and not target.endswith("/") else None
         return (file and await self._top_level(file, "default")) or target
 
-    async def _in_scope(self, scope: Definition, name: str, unless: Collection[str], *, innermost: bool) -> Target:
+    async def _in_scope(
+        self, scope: Definition, name: str, unless: Collection[str], *, innermost: bool
+    ) -> Target:
         file, kind = scope.file, scope.symbol.kind
         if file.rules.implicit_self:
             owner = scope if kind in (*TYPES, "module") else await self.type_of(scope)
@@ -268,11 +276,17 @@ class Resolver(ABC):
             and not (local_to and each.parent == local_to)
             and each.body_around == owner.body_around
         ]
-        has_code = any(each.symbol.kind != "field" or not owner.file.type_rules.fields_apart for each in found)
+        has_code = any(
+            each.symbol.kind != "field" or not owner.file.type_rules.fields_apart for each in found
+        )
         if not has_code and (owner.file.rules.reach != "file" or owner.file.rules.members_anywhere):
             for each in await self.everywhere(f"{owner.symbol.name}.{name}", "", owner.file):
                 is_new = each.file.path != owner.file.path or each.owner != owner.symbol.qualified
-                if is_new and each.owner.endswith(owner.symbol.name) and owner.is_same(await self.type_of(each)):
+                if (
+                    is_new
+                    and each.owner.endswith(owner.symbol.name)
+                    and owner.is_same(await self.type_of(each))
+                ):
                     found.append(each)
         return found
 

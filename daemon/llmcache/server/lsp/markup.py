@@ -24,7 +24,8 @@ def hover_text(found: Hover, *, markdown: bool, signature_language: str | None, 
     mark = f" *{MODEL_WRITTEN}*" if markdown else f" {MODEL_WRITTEN}"
     about_file = prose(found.file_summary) + mark if found.file_summary else prose(found.file_doc)
     summary, doc = (found.summary, symbol.doc) if symbol else (found.file_summary, found.file_doc)
-    blocks = [prose(summary) + mark if summary else prose(doc)]
+    blocks = [f"Probably {code(symbol.qualified)}" if symbol and found.is_guess else ""]
+    blocks.append(prose(summary) + mark if summary else prose(doc))
     if symbol and signature_language is not None:
         blocks.append(code_block(symbol.signature, signature_language) if markdown else symbol.signature)
     if summary and signature_language is not None:

@@ -132,7 +132,16 @@ class DeclaredTypes:
         if isinstance(found, Definition):
             is_type = found.symbol.kind in TYPES
             return Type(found, arguments, is_instance=is_type)
-        if name.rpartition(".")[2] in (*SELF, "Any", "any", "unknown", "object", "Object", "dynamic", "mixed"):
+        if name.rpartition(".")[2] in (
+            *SELF,
+            "Any",
+            "any",
+            "unknown",
+            "object",
+            "Object",
+            "dynamic",
+            "mixed",
+        ):
             return await self._unnamed_self(context) if name in SELF else None
         return Type(await self.outside(context.file, name, context.line), arguments)
 

@@ -13,6 +13,7 @@ from llmcache.features.references.inference.rules import TypeRules
 from llmcache.features.references.inference.written import FUNCTION, TUPLE, UNION, Written, parse_type
 from llmcache.features.references.open_file import OpenFile
 from llmcache.model import FUNCTIONS, TYPES, Use, Value
+from llmcache.syntax.names import accessed_fields
 
 # How many variables, functions and chains one answer may rest on, one inside the other.
 DEEPEST_QUESTION = 40
@@ -26,7 +27,7 @@ class Inference:
     """Answers what names stand for, for one query. With `guesses`, it takes the likely where none is sure."""
 
     def __init__(self, resolver: DiskResolver, *, guesses: bool = False) -> None:
-        self.resolver, self._guesses = resolver, guesses
+        self.resolver, self.guesses = resolver, guesses
         self.types = DeclaredTypes(resolver)
         self._members = Members(resolver, self.types, guesses=guesses)
         self._known: dict[tuple[object, ...], Found] = {}
@@ -51,7 +52,9 @@ class Inference:
     def is_local(self, file: OpenFile, use: Use) -> bool:
         """Tells whether a use is of a parameter or a variable, and of no definition, import or member."""
         declared = file.start_of(use, use.variable)
-        return bool(declared and not (declared.receiver or declared.role == "import" or file.defined_at(declared)))
+        return bool(
+            declared and not (declared.receiver or declared.role == "import" or file.defined_at(declared))
+        )
 
     async def _once(self, key: tuple[object, ...], find: Callable[[], Awaitable[Found]]) -> Found:
         if key not in self._known and self._depth < DEEPEST_QUESTION:
@@ -80,13 +83,19 @@ class Inference:
         item = min(imports, key=lambda each: abs(each.line - use.line), default=None)
         if item and (target := await self.resolver.imported(file, item)):
             return Type(target, is_instance=False)
-        return item and Type(await self.types.outside(file, item.alias or item.name, item.line), is_instance=False)
+        return item and Type(
+            await self.types.outside(file, item.alias or item.name, item.line), is_instance=False
+        )
 
     async def _bare(self, file: OpenFile, use: Use) -> Found:
         target = await self.resolver.lookup(file, use.name, use.line, excluded_kinds(file, use))
         if not target and file.rules.crate_roots:
             target = await self.resolver.module(file, use.name, use.line)  # Another crate needs no import.
-        if isinstance(target, Definition) and target.symbol.kind in ("method", "field") and file.rules.implicit_self:
+        if (
+            isinstance(target, Definition)
+            and target.symbol.kind in ("method", "field")
+            and file.rules.implicit_self
+        ):
             return Type(target, (), False, await self.types.of("Self", self._context(file, use)))
         if target:
             return Type(target, is_instance=False)
@@ -112,7 +121,7 @@ class Inference:
             target = await self.resolver.module(file, file.rules.separator.join(path), use.line)
             if isinstance(target, Definition):  # A full path needs no import.
                 return Type(target, is_instance=False)
-        if self._guesses and not (found and self._template(found, file.type_rules)):
+        if self.guesses and not (found and self._template(found, file.type_rules)):
             guess = await guess_member(self.resolver, file, use, owner)
             return Type(guess, is_instance=False) if guess else found
         return found
@@ -198,18 +207,20 @@ class Inference:
         writes = (each for each in file.uses_of(use.name) if each.role == "write" and not each.receiver)
         return [each for each in writes if file.start_of(each, each.variable) is declared]
 
-    async def _assigned(self, file: OpenFile, assignments: Sequence[Use], seen_at: Use | None = None) -> Found:
+    async def _assigned(
+        self, file: OpenFile, assignments: Sequence[Use], seen_at: Use | None = None
+    ) -> Found:
         """Finds the one type that some assignments give. A guess takes the last before `seen_at`."""
         if typed := next((each for each in assignments if each.type), None):
             return await self.types.of(typed.type, self._context(file, typed))
         assignments = [each for each in assignments if not (each.value and each.value.type == "None")]
-        if self._guesses and seen_at:
+        if self.guesses and seen_at:
             assignments = sorted(assignments, key=lambda each: (each.line >= seen_at.line, -each.line))
         found: list[Found] = []
         for each in assignments[:MOST_ASSIGNMENTS]:
             key = (file.path, each.line, each.column, "given")
             found.append(await self._once(key, partial(self._given, file, each)))
-            if (self._guesses and found[-1]) or not (self._guesses or found[-1]):
+            if (self.guesses and found[-1]) or not (self.guesses or found[-1]):
                 return found[-1]
         is_agreed = len({each and each.of for each in found}) == 1 and len(assignments) <= MOST_ASSIGNMENTS
         return found[0] if is_agreed else None
@@ -219,7 +230,11 @@ class Inference:
 
     async def _held(self, found: Found) -> Found:
         """Turns a field or a constant into its value. Anything else is its own value."""
-        if not found or not isinstance(found.of, Definition) or found.of.symbol.kind not in ("field", "constant"):
+        if (
+            not found
+            or not isinstance(found.of, Definition)
+            or found.of.symbol.kind not in ("field", "constant")
+        ):
             return found
         holder = found.of
         if holder.parent and holder.parent.symbol.kind == "enum" and holder.symbol.kind == "field":
@@ -238,7 +253,8 @@ class Inference:
                 each
                 for each in writes
                 if first <= each.line <= last and each not in assignments and not each.variable
-                if bool(each.receiver) == bool(parent) and file.text_before(each, 5) in ("self.", "this.", "")
+                if bool(each.receiver) == bool(parent)
+                and file.text_before(each, 5) in ("self.", "this.", "")
                 or not (parent or each.receiver)
             ]
         found = await self._assigned(file, assignments)
@@ -259,7 +275,7 @@ class Inference:
         if step == "function":
             return Type(Outside(FUNCTION), (await self._held(found),))
         if step == "probably":
-            return found if self._guesses else None
+            return found if self.guesses else None
         if not found:
             return None
         if step in ("call", "new"):
@@ -300,13 +316,20 @@ class Inference:
             parent = callee.of.parent
             if parent and parent.symbol.kind == "enum":
                 return Type(parent)
+            if call[1].role == "call" and callee.name in accessed_fields(call[1].name):
+                return callee.receiver if call[1].arguments else await self._held(callee)
         elif isinstance(callee.of, Definition) and callee.of.symbol.kind in FUNCTIONS:
             if callee.of.is_constructor:
                 owner = await self.resolver.type_of(callee.of)
                 return owner and Type(owner)
             return Type(callee.of) if is_new else await self._result(callee, call)
         found = await self._held(callee)
-        if not found or found is not callee and isinstance(found.of, Definition) and found.of.symbol.kind in FUNCTIONS:
+        if (
+            not found
+            or found is not callee
+            and isinstance(found.of, Definition)
+            and found.of.symbol.kind in FUNCTIONS
+        ):
             return found and await self._called(found, call, is_new=is_new)
         if not found.is_instance and isinstance(found.of, Definition) and found.of.symbol.kind in TYPES:
             return Type(found.of, await self._type_arguments(call))
@@ -326,19 +349,26 @@ class Inference:
             return await self._filled(template, receiver, call, rules)
         if is_new:
             return Type(callee.of, await self._type_arguments(call))
-        if receiver and not receiver.is_instance and isinstance(receiver.of, Outside) and callee.name == "new":
+        if (
+            receiver
+            and not receiver.is_instance
+            and isinstance(receiver.of, Outside)
+            and callee.name == "new"
+        ):
             return receiver._replace(is_instance=True)
         is_closed = rules.outside_stays_outside and not (receiver and receiver.arguments)
         return Type(Outside("", callee.of.origin if is_closed else ""))
 
     def _template(self, callee: Type, rules: TypeRules) -> str | None:
-        """Finds what rules.toml says that a library's function or method gives."""
+        """Finds what the language's rules say that a library's function or method gives."""
         receiver = callee.receiver
         general = "*" if receiver and (receiver.is_instance or isinstance(receiver.of, Definition)) else ""
-        return rules.gives(receiver.name if receiver else "", callee.name) or rules.gives(general, callee.name)
+        return rules.gives(receiver.name if receiver else "", callee.name) or rules.gives(
+            general, callee.name
+        )
 
     async def _filled(self, template: str, receiver: Found, call: Call | None, rules: TypeRules) -> Found:
-        """Works out a type from rules.toml."""
+        """Works out a type from the language's rules."""
 
         async def argument(number: int) -> Found:
             values = call[1].arguments if call else None
@@ -366,13 +396,19 @@ class Inference:
                     return parts[0] and parts[0]._replace(is_instance=True)
                 case "argument":
                     return parts[0] and parts[0].argument(0)
-            return next(filter(None, parts), None) if written.name == UNION else Type(Outside(written.name, "standard"), parts)
+            return (
+                next(filter(None, parts), None)
+                if written.name == UNION
+                else Type(Outside(written.name, "standard"), parts)
+            )
 
         return await fill(parse_type(template, rules))
 
     async def _type_arguments(self, call: Call) -> tuple[Found, ...]:
         file, use = call
-        written = await self.types.of(f"({use.type[1:-1]}, _)", self._context(file, use)) if use.type else None
+        written = (
+            await self.types.of(f"({use.type[1:-1]}, _)", self._context(file, use)) if use.type else None
+        )
         return written.arguments[:-1] if written and use.role == "call" else ()
 
     async def _result(self, callee: Type, call: Call | None) -> Found:
@@ -394,7 +430,8 @@ class Inference:
             each
             for each in file.uses_between(symbol.first, symbol.last)
             if each.role == "return" and each.variable
-            if (each.line + each.variable.lines, each.variable.column) == (symbol.name_line, symbol.name_column)
+            if (each.line + each.variable.lines, each.variable.column)
+            == (symbol.name_line, symbol.name_column)
         ]
         return await self._assigned(file, returns)
 
@@ -416,12 +453,16 @@ class Inference:
         """Finds what a function that is passed as an argument is itself given."""
         rules, receiver = call[0].type_rules, callee.receiver
         if isinstance(callee.of, Outside) and receiver:
-            template = rules.gives(receiver.name, f"(callback){callee.name}") or rules.gives(receiver.name, "(callback)")
+            template = rules.gives(receiver.name, f"(callback){callee.name}") or rules.gives(
+                receiver.name, "(callback)"
+            )
             given = await self._filled(template, receiver, call, rules) if template else None
             return given and given.argument(parameter)
         if not isinstance(callee.of, Definition) or argument >= len(callee.of.signature.parameters):
             return None
-        expected = await self.types.of(callee.of.signature.parameters[argument], await self._call_context(callee, call))
+        expected = await self.types.of(
+            callee.of.signature.parameters[argument], await self._call_context(callee, call)
+        )
         for each in await self._members.views(expected, rules) if expected else ():
             if each.name == FUNCTION:
                 return each.argument(parameter) if parameter < len(each.arguments) - 1 else None

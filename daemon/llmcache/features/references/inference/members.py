@@ -4,13 +4,19 @@ import re
 
 from llmcache.features.references.definitions import Definition, OutlinedFile
 from llmcache.features.references.disk_resolver import DiskResolver
-from llmcache.features.references.inference.declared import DEEPEST_TYPE, Context, DeclaredTypes, Outside, Type
+from llmcache.features.references.inference.declared import (
+    DEEPEST_TYPE,
+    Context,
+    DeclaredTypes,
+    Outside,
+    Type,
+)
 from llmcache.features.references.inference.rules import TypeRules
 from llmcache.features.references.inference.written import INTERSECTION, UNION
 from llmcache.features.references.open_file import OpenFile
 from llmcache.features.references.resolution import MAX_DEFINERS
 from llmcache.model import FUNCTIONS, TYPES, Use
-from llmcache.syntax.names import split_name
+from llmcache.syntax.names import FILES_WITH_ACCESSORS, accessed_fields, split_name
 
 # More than the aliases, wrappers and ancestors of any real type.
 MOST_VIEWS = 40
@@ -42,12 +48,23 @@ class Members:
         for each in views:
             is_new = each is not owner and isinstance(each.of, Definition) and not rules.dynamic
             if is_new and (member := await self._defined(each, each.of, file, use)):  # type: ignore[arg-type]
-                return member._replace(receiver=owner) if isinstance(owner.of, Definition) and owner.of.symbol.kind != "type" and not rules.extensions else member
+                return (
+                    member._replace(receiver=owner)
+                    if isinstance(owner.of, Definition)
+                    and owner.of.symbol.kind != "type"
+                    and not rules.extensions
+                    else member
+                )
             if isinstance(each.of, Outside) and rules.gives(each.name, use.name):
                 return Type(Outside(use.name, each.of.origin), (), False, each)
             if each is not owner and each.name == UNION:
                 return await self.of(each, file, use)
-            if rules.dynamic and each is not owner and isinstance(owner.of, Outside) and isinstance(each.of, Definition):
+            if (
+                rules.dynamic
+                and each is not owner
+                and isinstance(owner.of, Outside)
+                and isinstance(each.of, Definition)
+            ):
                 return await self.of(each, file, use)
         if rules.extensions and (extension := await self._extension(views, file, use)):
             return extension
@@ -106,17 +123,36 @@ class Members:
                 return None  # An ancestor that cannot be seen may define it.
             if each and (each.symbol.kind not in excluded or is_variant(each)):
                 # A type's own method hides that of a trait which it implements.
-                rivals = [one for one in members if one and one.owner == each.owner and one.symbol.kind == each.symbol.kind]
-                best = min(rivals, key=lambda one: bool(one.parent and one.parent.symbol.kind == "section" and one.parent.symbol.bases))
+                rivals = [
+                    one
+                    for one in members
+                    if one and one.owner == each.owner and one.symbol.kind == each.symbol.kind
+                ]
+                best = min(
+                    rivals,
+                    key=lambda one: bool(
+                        one.parent and one.parent.symbol.kind == "section" and one.parent.symbol.bases
+                    ),
+                )
                 return Type(best, (), False, owner)
+        for name in accessed_fields(use.name) if type_.file.path.endswith(FILES_WITH_ACCESSORS) else ():
+            for each in filter(None, await self._resolver.members(type_, name)):
+                if each.symbol.kind == "field":
+                    return Type(each, (), False, owner)
         return None
 
     async def _extension(self, views: list[Type], file: OpenFile, use: Use) -> Type | None:
         """Finds a method that is given to one of these types from outside its definition."""
-        candidates = [each for each in await self._resolver.everywhere(use.name, "", file) if each.symbol.kind in FUNCTIONS]
+        candidates = [
+            each
+            for each in await self._resolver.everywhere(use.name, "", file)
+            if each.symbol.kind in FUNCTIONS
+        ]
         for view in views:
             for each in candidates:
-                if (extended := extended_type(each)) and _is_same(view, await self._types.of(extended, Context.of(each))):
+                if (extended := extended_type(each)) and _is_same(
+                    view, await self._types.of(extended, Context.of(each))
+                ):
                     return Type(each, (), False, view)
         for each in candidates:
             trait = each.parent
@@ -134,7 +170,11 @@ class Members:
             attributes = home.parsed.source.lines[symbol.first - 1 : symbol.name_line - 1] if home else []
             if trait.is_same(type_.of) or re.search(rf"derive\([^)]*\b{name}\b", " ".join(attributes)):
                 return True
-        paths = self._resolver.files_holding(f"{name} {type_.name}")[:MAX_DEFINERS] if type_.name.isidentifier() else []
+        paths = (
+            self._resolver.files_holding(f"{name} {type_.name}")[:MAX_DEFINERS]
+            if type_.name.isidentifier()
+            else []
+        )
         for file in filter(None, [await self._resolver.open(path) for path in paths]):
             for block in file.sections(type_.name):
                 if any(map(trait.is_same, (await self._resolver.lineage(block))[1:])):
@@ -151,7 +191,57 @@ def excluded_kinds(file: OpenFile, use: Use) -> tuple[str, ...]:
     """Lists the kinds of member that a use cannot mean, where a field and a method may share a name."""
     if not file.type_rules.fields_apart or use.role == "import":
         return ()
-    return ("field", "constant") if use.role == "call" else () if file.text_before(use, 2) == "::" else ("method",)
+    return (
+        ("field", "constant")
+        if use.role == "call"
+        else ()
+        if file.text_before(use, 2) == "::"
+        else ("method",)
+    )
+
+
+def may_mean(file: OpenFile, use: Use, definition: Definition) -> bool:
+    """Tells whether a use has the form, and the number of arguments, that one of a definition would."""
+    rules, kind, has_receiver = file.type_rules, definition.symbol.kind, use.receiver is not None
+    if use.role == "import" or file.rules != definition.file.rules:
+        return True
+    if use.role == "keyword":
+        return (
+            kind == "field"
+            or rules.loose_arity
+            or (kind == "method" and not rules.dynamic and not rules.fields_apart)
+        )
+    if kind in ("method", "field") and not is_variant(definition):
+        is_bare = not has_receiver and not file.rules.implicit_self and use.role != "write"
+        # A shorthand such as `{ save }` names a member too.
+        if (kind in excluded_kinds(file, use) and use.name == definition.name) or (
+            is_bare and use.role == "call"
+        ):
+            return False
+    elif kind == "function" and has_receiver and not (rules.modules_are_values or extended_type(definition)):
+        start = file.start_of(use, use.receiver)
+        if (
+            use.receiver
+            and (use.receiver.steps or (start and start.variable))
+            and file.text_before(use, 2) != "::"
+        ):
+            return False
+    return (
+        kind not in FUNCTIONS or use.arguments is None or rules.loose_arity or _takes(definition, file, use)
+    )
+
+
+def _takes(function: Definition, file: OpenFile, use: Use) -> bool:
+    assert use.arguments is not None
+    signature, count, rules = function.signature, len(use.arguments), file.type_rules
+    if rules.dynamic and function.symbol.first < function.symbol.name_line:
+        return True  # A decorator may have changed what it takes.
+    if count == 1 and use.arguments[0].steps[-1:] == ("call",) and rules.outside_stays_outside:
+        return signature.most > 0  # One call's results may be all of another's arguments.
+    # The receiver may be passed as the first argument, or the first parameter be the receiver.
+    more = rules.dynamic or (signature.has_self and file.text_before(use, 2) == "::")
+    fewer = bool(extended_type(function)) and not signature.has_self and not file.rules.crate_roots
+    return signature.fewest - fewer <= count <= signature.most + more
 
 
 def is_variant(member: Definition) -> bool:
@@ -164,20 +254,29 @@ def extended_type(function: Definition) -> str:
     parent, parameters = function.parent, function.signature.parameters
     if parent and parent.symbol.kind == "section":
         return parent.symbol.type or parent.symbol.name
-    return parameters[0] if function.symbol.parameters.partition("(")[2].startswith("this ") else function.symbol.type
+    return (
+        parameters[0]
+        if function.symbol.parameters.partition("(")[2].startswith("this ")
+        else function.symbol.type
+    )
 
 
 def blanket_blocks(file: OutlinedFile, trait: str) -> list[Definition]:
     """Finds the blocks that implement a trait for a type parameter."""
-    blocks = (Definition(file, number) for number, each in enumerate(file.outline.symbols) if each.kind == "section")
+    blocks = (
+        Definition(file, number) for number, each in enumerate(file.outline.symbols) if each.kind == "section"
+    )
     return [
         each
         for each in blocks
-        if each.symbol.name in each.signature.generics and trait in (split_name(base)[-1] for base in each.symbol.bases)
+        if each.symbol.name in each.signature.generics
+        and trait in (split_name(base)[-1] for base in each.symbol.bases)
     ]
 
 
 def _is_same(one: Type, other: Type | None) -> bool:
     if isinstance(one.of, Definition):
         return bool(other and one.of.is_same(other.of))
-    return bool(other and isinstance(other.of, Outside) and one.name == other.name and one.name.isidentifier())
+    return bool(
+        other and isinstance(other.of, Outside) and one.name == other.name and one.name.isidentifier()
+    )

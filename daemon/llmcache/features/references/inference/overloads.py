@@ -26,7 +26,9 @@ async def choose_overload(
         expected = [await types.of(text, Context.of(each, receiver)) for text in signature.parameters]
         names = tuple(one.name if one else "" for one in expected)
         is_variadic = signature.most == MANY and bool(expected)
-        if is_variadic and not (len(arguments) == len(expected) and arguments[-1] and arguments[-1].name == ARRAY):
+        if is_variadic and not (
+            len(arguments) == len(expected) and arguments[-1] and arguments[-1].name == ARRAY
+        ):
             expected[-1:] = [expected[-1] and expected[-1].argument(0)] * len(arguments)
         fits = [await _fit(types, *pair) for pair in zip(arguments, expected, strict=False)]
         scores.setdefault(names, (sum(fits) - is_variadic * (EXACT - ANCESTOR + 5), each))
@@ -42,10 +44,14 @@ async def _fit(types: DeclaredTypes, argument: Argument, parameter: Type | None)
     given, wanted = (SYNONYMS.get(each.name.lower(), each.name.lower()) for each in (argument, parameter))
     if given in ("none", FUNCTION):
         is_class = isinstance(parameter.of, Definition) and parameter.of.symbol.kind != "interface"
-        return NEVER if wanted in NUMBERS or (given == FUNCTION and (is_class or wanted in PLAIN)) else UNKNOWN
+        return (
+            NEVER if wanted in NUMBERS or (given == FUNCTION and (is_class or wanted in PLAIN)) else UNKNOWN
+        )
     line = await types.ancestors(argument)
     for generation, each in enumerate(line):
-        is_same = each.of.is_same(parameter.of) if isinstance(each.of, Definition) else each.name == parameter.name
+        is_same = (
+            each.of.is_same(parameter.of) if isinstance(each.of, Definition) else each.name == parameter.name
+        )
         if is_same or (not generation and given == wanted in PLAIN):
             if wanted == ARRAY:
                 return min(EXACT, await _fit(types, each.argument(0), parameter.argument(0)) + WIDENED)
@@ -55,7 +61,11 @@ async def _fit(types: DeclaredTypes, argument: Argument, parameter: Type | None)
         return WIDENED - distance if distance > 0 and wanted != "char" else NEVER
     if isinstance(argument.of, Outside) and not argument.name.isidentifier() and given != ARRAY:
         return UNKNOWN
-    if isinstance(parameter.of, Definition) or wanted in (*PLAIN, ARRAY) or given in (*NUMBERS, "boolean", ARRAY):
+    if (
+        isinstance(parameter.of, Definition)
+        or wanted in (*PLAIN, ARRAY)
+        or given in (*NUMBERS, "boolean", ARRAY)
+    ):
         return NEVER
     # Nothing is known of what one library type inherits from another.
     if given == "string":

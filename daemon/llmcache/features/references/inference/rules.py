@@ -1,4 +1,16 @@
-"""Reads rules.toml: how each language's types behave, and what its standard library's members give."""
+"""Reads a file in languages/: how a language's types behave, and what its standard library's members give.
+
+Under `members`, a heading lists library types, and a key lists their members. The heading "" stands for
+functions, and "*" for any type. A member in brackets is a step, such as `(await)`. `(callback)` is what a
+function that is passed to any member is called with, and `(parameters)` what the type itself is called with.
+A value is the type that results, in which:
+
+- `Self` is the receiver, and `A` and `B` are its type arguments;
+- `X` and `Y` are the first two arguments, `I` is an item of `X`, and `R` is what the last argument returns;
+- `T` is the call's type argument;
+- `item<P>` is an item of P, `instance<P>` an instance of the class P, and `argument<P>` P's type argument;
+- `P | Q` is the first of the two that is known.
+"""
 
 import tomllib
 from functools import cache
@@ -9,7 +21,7 @@ from msgspec import Struct, convert
 
 
 class TypeRules(Struct, frozen=True, eq=False):
-    """One language's table in rules.toml. A table with `like` starts from another's values."""
+    """One language's file. One with the key `like` starts from the values of the language that it names."""
 
     parameters: Literal["name: type", "type name", "name type"] = "name: type"
     square_generics: bool = False
@@ -56,7 +68,8 @@ def type_rules(language: str | None) -> TypeRules:
 
 
 def _table(language: str) -> dict[str, Any]:
-    own = dict(_tables().get(language, {}))
+    path = Path(__file__).with_name("languages") / f"{language}.toml"
+    own = tomllib.loads(path.read_text("utf-8")) if path.exists() else {}
     table = _table(own.pop("like")) if "like" in own else {"members": {}}
     for owners, results in own.pop("members", {}).items():
         for owner in owners.split() or [""]:
@@ -64,8 +77,3 @@ def _table(language: str) -> dict[str, Any]:
             table["members"].setdefault(owner, {}).update(by_name)
     lists = {key: own[key].split() for key in ("wrappers", "standard_names") if key in own}
     return table | own | lists
-
-
-@cache
-def _tables() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))

@@ -122,14 +122,22 @@ def parse_signature(text: str, rules: TypeRules, generics: str = "") -> Signatur
     has_self = bool(parts and _SELF.match(parts[0]))
     parts = [part for part in parts[has_self:] if part not in ("void", "*", "/")]
     variadic = [part for part in parts if _is_variadic(part, rules)]
-    needed = [part for part in parts if part not in variadic and not re.search(r"=(?!>)|\?:", outermost(part))]
+    needed = [
+        part for part in parts if part not in variadic and not re.search(r"=(?!>)|\?:", outermost(part))
+    ]
     types = tuple(_types_of(parts, rules))
-    return Signature(bounds, types, len(needed), MANY if variadic else len(parts), has_self, result.strip(), text)
+    return Signature(
+        bounds, types, len(needed), MANY if variadic else len(parts), has_self, result.strip(), text
+    )
 
 
 def _is_variadic(parameter: str, rules: TypeRules) -> bool:
     outer = outermost(parameter)
-    return bool(_VARIADIC.search(outer)) if rules.parameters == "name: type" else "..." in outer or outer[:7] == "params "
+    return (
+        bool(_VARIADIC.search(outer))
+        if rules.parameters == "name: type"
+        else "..." in outer or outer[:7] == "params "
+    )
 
 
 def _bounds(clause: str, rules: TypeRules) -> dict[str, str]:
@@ -137,7 +145,9 @@ def _bounds(clause: str, rules: TypeRules) -> dict[str, str]:
     bounds = {}
     for part in split(clause[:-1], ","):
         part, *default = split(part, "=") or [""]
-        if found := re.match(r"(?:(?:const|in|out|typename|class|reified) )*(\w+)(?: extends |\s*<?:| )?", part):
+        if found := re.match(
+            r"(?:(?:const|in|out|typename|class|reified) )*(\w+)(?: extends |\s*<?:| )?", part
+        ):
             bounds[found[1]] = part[found.end() :].strip() or "".join(default[:1])
     return bounds
 
@@ -150,7 +160,11 @@ def _types_of(parts: list[str], rules: TypeRules, *, may_be_bare: bool = False) 
         is_bare = may_be_bare or not rules.modules_are_values
         return [part[at.end() :] if at else part * is_bare for part, at in zip(parts, colons, strict=True)]
     if rules.parameters == "type name":
-        return parts if may_be_bare else [re.sub(r"(?<=[\s*&.])[\w$]+((?:\[\])*)$", r"\1", part) for part in parts]
+        return (
+            parts
+            if may_be_bare
+            else [re.sub(r"(?<=[\s*&.])[\w$]+((?:\[\])*)$", r"\1", part) for part in parts]
+        )
     named = [re.match(r"(?!chan\b)\w+ +", outermost(part)) for part in parts]
     types: list[str] = []
     # In `a, b int`, the first takes the type of the second.
@@ -162,7 +176,9 @@ def _types_of(parts: list[str], rules: TypeRules, *, may_be_bare: bool = False) 
 def split(text: str, separators: str) -> list[str]:
     """Splits a text at those of some characters that stand outside all brackets. Drops empty parts."""
     cuts = [found.start() for found in re.finditer(f"[{separators}](?!>)", outermost(text))]
-    parts = (text[start + 1 : end].strip() for start, end in zip([-1, *cuts], [*cuts, len(text)], strict=True))
+    parts = (
+        text[start + 1 : end].strip() for start, end in zip([-1, *cuts], [*cuts, len(text)], strict=True)
+    )
     return list(filter(None, parts))
 
 

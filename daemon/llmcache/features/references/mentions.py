@@ -1,0 +1,34 @@
+"""Finds a name where it is not code: in strings, comments, templates and other text."""
+
+import re
+from collections.abc import Container, Iterator
+
+from llmcache.features.references.finder import Reference, excerpt
+from llmcache.index.session import Session
+from llmcache.syntax.languages import LANGUAGES
+from llmcache.workspace.source import Source
+
+PROSE_ENDINGS = (".md", ".markdown", ".rst", ".txt", ".adoc", ".po", ".pot")
+
+
+def mentions(
+    session: Session, source: Source, name: str, known: Container[tuple[int, int]]
+) -> Iterator[Reference]:
+    """Yields each whole-word occurrence of a name, but for those at the `known` lines and columns."""
+    may_show, is_prose = session.may_show(source.path), source.path.lower().endswith(PROSE_ENDINGS)
+    starts = (*LANGUAGES[source.language].comments, "* ") if source.language else ()
+    for line, column in _occurrences(source.text, name):
+        if (line, column) not in known:
+            whole = source.lines[line - 1]
+            role = "comment" if is_prose or whole[:80].lstrip().startswith(starts) else "text"
+            yield Reference(source.path, line, column, role, "", excerpt(whole, column) * may_show, False)
+
+
+def _occurrences(text: str, name: str) -> Iterator[tuple[int, int]]:
+    line, line_start, position = 1, 0, 0
+    # Starting with the name lets the search skip ahead, which a look-behind in front of it would not.
+    for found in re.finditer(rf"{re.escape(name)}(?<!\w{re.escape(name)})(?!\w)", text):
+        if passed := text.count("\n", position, found.start()):
+            line, line_start = line + passed, text.rfind("\n", position, found.start()) + 1
+        position = found.start()
+        yield line, position - line_start
