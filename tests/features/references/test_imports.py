@@ -72,7 +72,7 @@ def test_package_exports_imports_and_dependencies(check):
     exports = {
         ".": {"import": {"types": "./dist/types/main.d.ts", "default": "./dist/esm/main.js"}},
         "./tickets": "./src/server/tickets.ts",
-        "./plain": ["./plain.js"],
+        "./plain": ["./plain.d.ts", "./plain.js"],
         "./features/*.js": {"require": "./build/parts/*.cjs"},
         "./hidden": None,
     }
@@ -85,8 +85,9 @@ def test_package_exports_imports_and_dependencies(check):
             "old/package.json": {"name": "old", "main": "lib/start.js"},
             "odd/package.json": {"name": "odd", "exports": 3, "main": {}},
         },
-        "auth/src/main.ts auth/src/index.ts auth/src/server/tickets.ts auth/plain.js auth/src/parts/a/b.ts "
-        "app/src/db/rows.ts old/lib/start.js odd/index.js app/src/events.ts app/src/tools/path.ts",
+        "auth/src/main.ts auth/src/index.ts auth/src/server/tickets.ts auth/plain.js auth/plain.d.ts "
+        "auth/src/parts/a/b.ts app/src/db/rows.ts old/lib/start.js odd/index.js "
+        "app/src/events.ts app/src/tools/path.ts",
         {
             "app/a.ts @fair/auth": "auth/src/main.ts",
             "app/a.ts @fair/auth/tickets": "auth/src/server/tickets.ts",
@@ -172,6 +173,7 @@ def test_a_package_is_outside_only_if_no_file_or_folder_may_be_it(check):
             },
             **{f"src/main/java/B.java {each}": OUTSIDE for each in ("java.util", "org.junit")},
             "src/main/java/B.java org.shop.generated": UNKNOWN,
+            "run.sh $SETTINGS": UNKNOWN,
         },
     )
 

@@ -17,6 +17,8 @@ SOURCE_FOLDERS = ("src", "lib", "include", "lua", "Sources")
 DOMAINS = frozenset(("com", "org", "net", "io", "dev", "edu"))
 _INDEX_NAMES = "|".join(filter(None, {row.imports.index_file for row in LANGUAGES.values()}))
 _INDEX_FILE = re.compile(rf"(?:^|/)(?:{_INDEX_NAMES})$")
+# Neither a relative path nor one that is computed.
+_FIXED_NAME = re.compile(r"[\w@][\w@/.:+~-]*")
 _SOURCE_SET = re.compile(r"^(?:.*/)?src/\w+/(?:java|kotlin|scala)/")
 
 
@@ -60,7 +62,11 @@ class Locator:
         path = self._true_path(importer, rules, _as_path(module, rules))
         parts = path.split("/")
         # With no names, the workspace has not been surveyed yet.
-        if not self._folders_by_name or parts[0] in ("", ".", "..") or self.locate(importer, rules, module):
+        if (
+            not self._folders_by_name
+            or not _FIXED_NAME.fullmatch(path)
+            or self.locate(importer, rules, module)
+        ):
             return False
         if any(pattern != "*" for pattern, _ in self._aliased(importer, rules, path)):
             return False

@@ -112,7 +112,7 @@ def _package_json(folder: str, text: str) -> Manifest:
 
 def _targets(folder: str, conditions: object, *likely: str) -> list[str]:
     """Lists where an entry of `exports` may lead under any condition: to sources, then to their builds."""
-    targets = [joined(target) for target in _strings(conditions)]
+    targets = sorted(map(joined, _strings(conditions)), key=lambda target: ".d." in target)
     sources = [
         each if _SOURCE_TARGET.search(each) else "src/" + _BUILD_PARTS.sub("", each) for each in targets
     ]
