@@ -55,19 +55,20 @@ def rust(root, paths, cache):
 
 class RustAnalyzer:
     def __init__(self, editor, paths, missing):
-        self.editor, self.missing = editor, missing
+        self.editor = editor
         self.calls, self.defined, self.methods = [], set(), []
-        self.trees, self.callees, self.imports = {}, {}, {}
+        self.trees, self.callees, self.functions, self.foreign = {}, {}, {}, {}
         query = Query(RUST, NAMES)
         for path in paths:
             source = (editor.root / path).read_bytes()
             lines, self.trees[path] = source.split(b"\n"), Parser(RUST).parse(source)
             found = QueryCursor(query).captures(self.trees[path].root_node)
-            self.defined |= {node.text.decode() for node in found.get("defined", [])}
+            self.functions[path] = found.get("defined", [])
+            own = {node.text.decode() for node in self.functions[path]}
+            self.defined |= own
             self.methods += [(path, node) for node in found.get("method", [])]
-            self.imports[path] = {
-                name for node in found.get("import", []) for name in imported_from(node, missing)
-            }
+            imported = {name for node in found.get("import", []) for name in imported_from(node, missing)}
+            self.foreign[path] = (missing | imported) - own
             for node in [*found.get("call", []), *filter(is_call_in_macro, found.get("in_macro", []))]:
                 row, offset = node.start_point
                 place = {"path": path, "line": row + 1, "column": len(lines[row][:offset].decode())}
@@ -79,29 +80,40 @@ class RustAnalyzer:
         node = self.callees[call["path"], call["line"], call["column"]]
         found = self.ask("definition", call["path"], node)
         if not found:
-            first = path_start(node)
-            return [] if first in self.missing or first in self.imports[call["path"]] else None
+            # A type from a missing crate may have the methods of the repository's traits.
+            may_be_ours = any(method.text == node.text for _, method in self.methods)
+            return [] if path_start(node) in self.foreign[call["path"]] and not may_be_ours else None
         inside = [(path, name) for path, name in found if name]
         if follows(node, "."):
             # rust-analyzer leads `into` to the repository's `from`, but the method is the library's.
             inside = [(path, name) for path, name in inside if name.text == node.text]
         if not all(is_definition(name) for _, name in inside):
             return None
-        return [place_of(*each) for each in inside]
+        return [place for path, name in inside for place in self.accepted(path, name)]
+
+    def accepted(self, path, name):
+        """A definition, its variants for other features, and the only implementation of a trait's method."""
+        yield place_of(path, name)
+        if is_conditional(name):
+            for other in self.functions[path]:
+                is_namesake = other != name and (other.text, owner(other)) == (name.text, owner(name))
+                if is_namesake and is_conditional(other):
+                    yield place_of(path, other)
+        # rust-analyzer stops at the trait if the receiver's type involves a missing crate.
+        if (path, name) in self.methods and len(places := self.implementations_of(path, name)) == 1:
+            yield from places
 
     def implementations(self):
         for path, method in self.methods:
-            found = self.ask("implementation", path, method)
-            places = {
-                (at, name.start_byte): place_of(at, name)
-                for at, name in found
-                if name and name.text == method.text and name != method
-            }
-            if places:
-                yield place_of(path, method) | {
-                    "name": method.text.decode(),
-                    "implementations": [*places.values()],
-                }
+            if places := self.implementations_of(path, method):
+                yield place_of(path, method) | {"name": method.text.decode(), "implementations": places}
+
+    def implementations_of(self, path, method):
+        # A macro's body is answered once for each of its uses.
+        found = dict.fromkeys(self.ask("implementation", path, method))
+        return [
+            place_of(at, name) for at, name in found if name and name != method and name.text == method.text
+        ]
 
     def ask(self, method, path, node):
         """The path and the node of each answer. The node is None outside the repository."""
@@ -125,11 +137,30 @@ def follows(node, *tokens):
     return bool(node.prev_sibling) and node.prev_sibling.type in tokens
 
 
+def enclosing(node):
+    while node := node.parent:
+        yield node
+
+
+def owner(name):
+    """The text before the body of the `impl` or the trait that holds a function."""
+    holders = (node for node in enclosing(name) if node.type in ("impl_item", "trait_item"))
+    return next((node.text.partition(b"{")[0] for node in holders), None)
+
+
+def is_conditional(name):
+    """Whether a definition, or something around it, is compiled only with some feature."""
+    for node in enclosing(name):
+        while follows(node, "attribute_item", "line_comment"):
+            node = node.prev_sibling
+            if re.match(rb"#\[cfg\(.*feature", node.text):
+                return True
+    return False
+
+
 def is_call_in_macro(node):
     """The arguments of a macro, as in `assert_eq!(total(), 1)`, are only tokens to the parser."""
-    above = node.parent
-    while above.type == "token_tree":
-        above = above.parent
+    above = next(each for each in enclosing(node) if each.type != "token_tree")
     has_arguments = node.next_sibling and node.next_sibling.text.startswith(b"(")
     return has_arguments and above.type == "macro_invocation" and not follows(node, "fn", "struct", "[")
 
