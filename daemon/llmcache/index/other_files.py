@@ -10,8 +10,9 @@ from llmcache.errors import LlmcacheError, NotFound, Refused, Unparsable
 from llmcache.index.parsing import BATCH_FILES, Parser
 from llmcache.index.words import has_key, word_keys
 from llmcache.workspace.access import Workspace
+from llmcache.workspace.notebooks import is_notebook
 from llmcache.workspace.policy import SECRET
-from llmcache.workspace.source import Source, read_source
+from llmcache.workspace.source import Source, read_other_text
 from llmcache.workspace.stamps import UNPROVEN, Stamp, changed, stamp_of
 
 
@@ -78,7 +79,8 @@ class OtherFiles:
         listing, policy = self._workspace.listing, self._workspace.policy
         version = policy.version
         if (view := (listing, version, sources_version)) != self._surveyed:
-            others = listing.files - set(self._sources)
+            # Only a notebook's code is in the index of sources.
+            others = listing.files - {path for path in list(self._sources) if not is_notebook(path)}
             unjudged = others - self._stamps.keys() if version == self._policy_version else others
             wanted = others - {path for path in unjudged if policy.refusal_reason(path)}
             for path in self._stamps.keys() - wanted:
@@ -109,7 +111,7 @@ class OtherFiles:
         """Reads a text. In its place may come why it cannot be read, or nothing if it is not to be."""
         stamp = stamp_of(os.path.join(self._workspace.root, path))
         try:
-            source = read_source(self._workspace.root, path, {}, only_text=True)
+            source = read_other_text(self._workspace.root, path, {})
         except (NotFound, Unparsable):
             return stamp, ""
         except Refused as refusal:

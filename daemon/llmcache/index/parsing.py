@@ -91,7 +91,7 @@ class Parser:
         key = key_of(source.language, source.digest)
         encoded = self._store.get(USES, key)
         if encoded is None:
-            encoded = await _call(self._questions, "uses_in_text", source.text, source.language)
+            encoded = await _call(self._questions, "uses_in_text", source.code, source.language)
             if source.saved:
                 with suppress(StoreError):
                     await self._store.put_soon([(USES, key, encoded)])

@@ -1,5 +1,6 @@
 """Gives one client its view of one workspace: where its paths start, and what it may be shown."""
 
+import asyncio
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +17,7 @@ from llmcache.phrases import join_present, labelled_list
 from llmcache.workspace.access import locate
 from llmcache.workspace.policy import DENIED
 from llmcache.workspace.roots import checkout_at, root_of
-from llmcache.workspace.source import Source
+from llmcache.workspace.source import Source, read_other_text
 
 # Room to name two or three paths that could not be indexed, with their reasons.
 GAPS_CHARACTERS = 400
@@ -99,7 +100,12 @@ class Session:
         place = await self.existing(path)
         if not for_places and self._access(place) < Access.TEXT:
             raise Refused(self.shown(place), "Read would have to ask for it, which llmcache cannot; use Read")
-        return self.index.workspace.read_admitted(place, self.base, self.config)
+        return await self.index.workspace.read_admitted(place, self.base, self.config)
+
+    async def read_other(self, path: str) -> Source:
+        """Reads a file that `other_files_holding` named. The caller checks `may_show` itself."""
+        place = await self.existing(path)
+        return await asyncio.to_thread(read_other_text, self.root, place, self.config.extensions)
 
     async def parse(self, path: str, *, for_places: bool = False) -> Parsed:
         """Reads a file as `read` does, and adds the outline of those very bytes."""

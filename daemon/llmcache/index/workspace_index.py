@@ -132,9 +132,9 @@ class WorkspaceIndex:
         return self._search
 
     async def other_files_holding(self, name: str) -> Holders:
-        """Finds a name in the text files that are not in `files`, as they were when `fresh` was last called.
+        """Finds a name in the text files that are not in `files`, and in notebooks outside their code.
 
-        It finds nothing while `fresh` says that the first index is running.
+        It is as fresh as the last call of `fresh`, and finds nothing while the first index runs.
         """
         if self.complete:
             refresh = detached(self._others.refresh(self._refreshed_from, self.version))

@@ -11,7 +11,7 @@ from llmcache.workspace.listing import Listing
 from llmcache.workspace.patterns import folded
 from llmcache.workspace.policy import Policy
 from llmcache.workspace.roots import folders_above, is_crawlable, is_within
-from llmcache.workspace.source import Source, read_source
+from llmcache.workspace.source import Source, read_source_soon
 
 # PATH_MAX.
 LONGEST_PATH = 4096
@@ -29,11 +29,11 @@ class Workspace:
 
     async def read(self, requested: str, base: str, config: Config) -> Source:
         """Reads a file that may be served, as it is on disk now."""
-        return self.read_admitted(await self.admit(requested, base, config), base, config)
+        return await self.read_admitted(await self.admit(requested, base, config), base, config)
 
-    def read_admitted(self, path: str, base: str, config: Config) -> Source:
+    async def read_admitted(self, path: str, base: str, config: Config) -> Source:
         try:
-            return read_source(self.root, path, config.extensions)
+            return await read_source_soon(self.root, path, config.extensions)
         except NotFound:
             raise self.not_found(path, base) from None
         except Refused as refusal:

@@ -29,7 +29,8 @@ from llmcache.index.session import Session, place_of
 from llmcache.phrases import first_that_fit, join_present
 from llmcache.prices import CHARACTERS_PER_TOKEN
 from llmcache.syntax.languages import LANGUAGES
-from llmcache.workspace.source import Source, read_source
+from llmcache.workspace.notebooks import is_notebook
+from llmcache.workspace.source import Source, read_source_soon
 
 # Half of the hook's timeout, so that an outline is never recorded that Claude Code gave up on.
 PARSE_SECONDS = 1.5
@@ -102,8 +103,12 @@ class Hooks:
                 state.views.pop(event.agent, None)
         elif event.event == "PostToolUse" and event.path and event.conversation:
             # What a Read showed counts whatever the configuration and the policy say by now.
-            source = read_source("/", place_of(event.path, session.base), session.config.extensions)
+            source = await read_source_soon(
+                "/", place_of(event.path, session.base), session.config.extensions
+            )
             session.served[source.path] = source.digest
+            if is_notebook(source.path):
+                return None  # Read shows it by cells, with outputs that an outline lacks.
             if event.tool_name != "Read":
                 ToolUse(self, session, event, source).after_change()
             elif event.result in ("text", "file_unchanged"):
