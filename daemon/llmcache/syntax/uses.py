@@ -78,7 +78,7 @@ class UseFinder:
         self.found: dict[int, Use] = {}
         for settings, captures in found:
             if "name" not in captures:
-                if not ABOUT_VALUES.isdisjoint(captures):
+                if "type" in settings or not ABOUT_VALUES.isdisjoint(captures):
                     self.values.add(settings, captures)
                 self.file(captures)
             elif settings["kind"] in FUNCTIONS and (

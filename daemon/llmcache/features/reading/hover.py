@@ -100,7 +100,7 @@ async def _under_pointer(
             if found and isinstance(found.of, Definition | str):
                 is_guess = inference.guesses or (file.path, line, use.column) in inference.unsure_overloads
                 return found.of, use.column, use.column + len(use.name), is_guess
-            if (found and found.of.origin) or inference.is_local(file, use):  # type: ignore[union-attr]
+            if (found and found.origin) or file.is_local(use):
                 break
         return None, 0, 0, False
     for number, symbol in enumerate(file.outline.symbols):

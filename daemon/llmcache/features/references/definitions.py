@@ -114,6 +114,13 @@ class Definition(NamedTuple):
         return self.symbol.kind == "method" and split_name(self.owner)[-1] == self.symbol.name
 
     @property
+    def enum(self) -> "Definition | None":
+        """Returns the enum that it is one of the values of."""
+        parent = self.parent
+        is_value = self.symbol.kind == "field" and self.symbol.type[:1] in ("", "(")
+        return parent if is_value and parent and parent.symbol.kind == "enum" else None
+
+    @property
     def has_unnamed_type(self) -> bool:
         """Tells whether it is a member of a type with no name, such as an anonymous class."""
         return bool(self.symbol.bases) and self.symbol.kind in FUNCTIONS

@@ -9,7 +9,7 @@ from llmcache.features.references.disk_resolver import DiskResolver
 from llmcache.features.references.family import MEMBERS, Family
 from llmcache.features.references.inference.declared import Outside
 from llmcache.features.references.inference.expressions import Inference
-from llmcache.features.references.inference.members import may_mean
+from llmcache.features.references.inference.forms import may_mean
 from llmcache.features.references.open_file import OpenFile
 from llmcache.index.session import Session
 from llmcache.model import Use
@@ -119,7 +119,7 @@ class ReferenceFinder:
         return found
 
     async def _judged(self, file: OpenFile, use: Use) -> Reference | Reason:
-        if self._inference.is_local(file, use):
+        if file.is_local(use):
             return "local"
         meant, family = await target_of(self._inference, file, use), self.family
         found = self._reference(

@@ -23,6 +23,7 @@ class OpenFile(OutlinedFile):
         super().__init__(parsed.source.path, parsed.source.language, parsed.outline)
         self.parsed, self.has_uses, self.uses = parsed, uses is not None, uses or ()
         self._uses_by_name: dict[str, list[Use]] = {}
+        self._assignments: dict[str, dict[int, list[Use]]] = {}
 
     def take_uses(self, uses: Sequence[Use]) -> None:
         self.has_uses, self.uses = True, uses
@@ -36,6 +37,22 @@ class OpenFile(OutlinedFile):
     def start_of(self, use: Use, value: Value | None) -> Use | None:
         """Finds the use that one of another use's values starts from."""
         return self.use_at(use.line + value.lines, value.column) if value and value.column >= 0 else None
+
+    def is_local(self, use: Use) -> bool:
+        """Tells whether a use is of a parameter or a variable, and of no definition, import or member."""
+        declared = self.start_of(use, use.variable)
+        return bool(
+            declared and not (declared.receiver or declared.role == "import" or self.defined_at(declared))
+        )
+
+    def assignments(self, name: str, declared: Use | None) -> list[Use]:
+        """Finds the assignments to a local variable or, with no declaration, to a name at the top level."""
+        if name not in self._assignments:
+            self._assignments[name] = defaultdict(list)
+            for use in self.uses_of(name):
+                if use.role == "write" and not use.receiver:
+                    self._assignments[name][id(self.start_of(use, use.variable))].append(use)
+        return self._assignments[name].get(id(declared), [])
 
     def uses_of(self, name: str) -> list[Use]:
         if self.uses and not self._uses_by_name:

@@ -118,7 +118,7 @@ async def _meanings(resolver: DiskResolver, lookup: SymbolLookup, symbol: str) -
     meanings: list[Definition] = []
     for each in sorted(definitions, key=lambda each: -each.symbol.length):
         is_heir = any([await overrides(resolver, each, other) for other in definitions])
-        if not is_heir and not each.is_constructor or len(definitions) == 1:
+        if (not is_heir and not each.is_constructor) or len(definitions) == 1:
             meanings += [each] * (not any(Family(one, definitions).includes(each) for one in meanings))
     if ambiguity and (len(meanings) > MAX_MEANINGS or (lookup.left_out and len(meanings) > 1)):
         raise ambiguity

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from llmcache.features.references.definitions import Definition, OutlinedFile
 from llmcache.features.references.disk_resolver import DiskResolver
+from llmcache.features.references.inference.rules import TypeRules
 from llmcache.features.references.inference.written import (
     INTERSECTION,
     Written,
@@ -13,19 +14,24 @@ from llmcache.features.references.inference.written import (
     parse_type,
 )
 from llmcache.features.references.resolution import MAX_DEPTH, SELF
-from llmcache.model import TYPES
+from llmcache.model import TYPES, Kind
 from llmcache.syntax.names import split_name
 
 # Bounds and aliases may refer to themselves.
 DEEPEST_TYPE = 6
+# More than the aliases, wrappers and ancestors of any real type.
+MOST_VIEWS = 40
+ANYTHING = ("Any", "any", "unknown", "object", "Object", "dynamic", "mixed")
 _TYPE_PARAMETER = re.compile(r"_?[A-Z]\d?")
+
+Origin = Literal["standard", "package", ""]
 
 
 class Outside(NamedTuple):
     """A type or a function that the workspace is not known to define."""
 
     name: str
-    origin: Literal["standard", "package", ""] = ""
+    origin: Origin = ""
     """Empty unless it certainly comes from the language itself or from a dependency."""
 
 
@@ -44,8 +50,30 @@ class Type(NamedTuple):
     def name(self) -> str:
         return self.of if isinstance(self.of, str) else self.of.name
 
+    @property
+    def kind(self) -> Kind | None:
+        return self.of.symbol.kind if isinstance(self.of, Definition) else None
+
+    @property
+    def origin(self) -> Origin:
+        return self.of.origin if isinstance(self.of, Outside) else ""
+
+    @property
+    def is_established(self) -> bool:
+        """Tells whether it is known to be the workspace's, or known not to be."""
+        return not isinstance(self.of, Outside) or bool(self.origin)
+
+    @property
+    def instance(self) -> "Type":
+        return Type(self.of, self.arguments)
+
     def argument(self, number: int) -> "Type | None":
         return self.arguments[number] if -len(self.arguments) <= number < len(self.arguments) else None
+
+
+def itself(of: Definition | str | Outside, receiver: Type | None = None) -> Type:
+    """Describes a type, a function or a field itself, as opposed to an instance or a value."""
+    return Type(of, (), False, receiver)
 
 
 class Context(NamedTuple):
@@ -62,6 +90,15 @@ class Context(NamedTuple):
     def of(cls, definition: Definition, receiver: Type | None = None, depth: int = 0) -> "Context":
         return cls(definition.file, definition.symbol.name_line, definition, receiver, {}, depth)
 
+    @classmethod
+    def at(cls, file: OutlinedFile, line: int) -> "Context":
+        return cls(file, line, next(iter(file.around(line)), None))
+
+    def declaring(self, name: str) -> Definition | None:
+        """Finds the enclosing definition that has a type parameter of this name."""
+        scopes = self.scope.with_parents() if self.scope else ()
+        return next((each for each in scopes if name in each.signature.generics), None)
+
 
 class DeclaredTypes:
     def __init__(self, resolver: DiskResolver) -> None:
@@ -70,7 +107,23 @@ class DeclaredTypes:
     async def of(self, text: str, context: Context) -> Type | None:
         return await self._of(parse_type(text, context.file.type_rules), context) if text else None
 
-    async def underlying(self, type_: Type, depth: int = 0) -> Type | None:
+    async def views(self, type_: Type, rules: TypeRules) -> list[Type]:
+        """Lists a type, and then each whose members it has too."""
+        found = [type_]
+        for each in found:
+            further: list[Type | None] = []
+            if each.kind in TYPES:
+                further = [*(await self.ancestors(each))[1:], await self._underlying(each)]
+            elif each.name == INTERSECTION:
+                further = list(each.arguments)
+            elif each.name in rules.wrappers:
+                further = [each.argument(0)]
+            for other in filter(None, further):
+                if len(found) < MOST_VIEWS and all(other[:2] != known[:2] for known in found):
+                    found.append(other)
+        return found
+
+    async def _underlying(self, type_: Type) -> Type | None:
         """Finds the type whose members another has too: what it is an alias of, wraps or derefs to."""
         if not isinstance(type_.of, Definition):
             return None
@@ -80,7 +133,7 @@ class DeclaredTypes:
             if not (target := next(filter(None, targets), None)):
                 return None
             named = target
-        return await self.of(named.symbol.type, Context.of(named, type_, depth + 1))
+        return await self.of(named.symbol.type, Context.of(named, type_, 1))
 
     async def ancestors(self, type_: Type, depth: int = 0) -> list[Type]:
         """Lists a type and its ancestors, nearest first, each with the type arguments that it is given."""
@@ -119,29 +172,19 @@ class DeclaredTypes:
         arguments = tuple([await self._of(each, context) for each in written.arguments])
         if name.rpartition(".")[2] in ("type", "Type", "typeof") and arguments:
             return arguments[0] and arguments[0]._replace(is_instance=False)
-        if name == "map" or not name[0].isalpha() and name[0] not in "_$":
+        if name == "map" or (not name[0].isalpha() and name[0] not in "_$"):
             return Type(Outside(name, "standard" if name in ("[]", "map") else ""), arguments)
         if name.rpartition(".")[2] in SELF and context.receiver:
-            return context.receiver._replace(is_instance=True, receiver=None)
+            return context.receiver.instance
         if name in context.given:
             return context.given[name]
-        for scope in context.scope.with_parents() if context.scope else ():
-            if name in scope.signature.generics:
-                return await self._parameter(name, scope, context._replace(depth=context.depth + 1))
+        if scope := context.declaring(name):
+            return await self._parameter(name, scope, context._replace(depth=context.depth + 1))
         found = await self._resolver.type_named(context.file, name, context.line)
         if isinstance(found, Definition):
             is_type = found.symbol.kind in TYPES
             return Type(found, arguments, is_instance=is_type)
-        if name.rpartition(".")[2] in (
-            *SELF,
-            "Any",
-            "any",
-            "unknown",
-            "object",
-            "Object",
-            "dynamic",
-            "mixed",
-        ):
+        if name.rpartition(".")[2] in (*SELF, *ANYTHING):
             return await self._unnamed_self(context) if name in SELF else None
         return Type(await self.outside(context.file, name, context.line), arguments)
 

@@ -4,7 +4,7 @@ from llmcache.features.references.definitions import Definition
 from llmcache.features.references.disk_resolver import DiskResolver
 from llmcache.features.references.family import MEMBERS, overrides
 from llmcache.features.references.inference.declared import Outside, Type
-from llmcache.features.references.inference.members import may_mean
+from llmcache.features.references.inference.forms import may_mean
 from llmcache.features.references.open_file import OpenFile
 from llmcache.index.terms import stem_keys
 from llmcache.model import Use
@@ -13,7 +13,9 @@ from llmcache.model import Use
 MOST_CANDIDATES = 40
 
 
-async def guess_member(resolver: DiskResolver, file: OpenFile, use: Use, owner: Type | None) -> Definition | None:
+async def guess_member(
+    resolver: DiskResolver, file: OpenFile, use: Use, owner: Type | None
+) -> Definition | None:
     """Picks the one member of this name that fits the use, or the one whose type the receiver is named after."""
     weight = resolver.links.role_weight
     candidates = [
@@ -33,7 +35,11 @@ async def guess_member(resolver: DiskResolver, file: OpenFile, use: Use, owner: 
     if not named_after and (file.type_rules.is_standard(use.name) or (is_outside and is_plain)):
         return None
     candidates = named_after or candidates
-    roots = [each for each in candidates if not any([await overrides(resolver, each, other) for other in candidates])]
+    roots = [
+        each
+        for each in candidates
+        if not any([await overrides(resolver, each, other) for other in candidates])
+    ]
     for group in (roots, [each for each in roots if each.owner and each.owner in file.parsed.source.text]):
         if group and all(map(group[0].is_same, group)):
             return group[0]
