@@ -12,7 +12,10 @@ def members(text, language):
     return [
         f"{one.generics}{one.qualified}{' <' * bool(one.bases)}{','.join(one.bases)}: {one.type}".rstrip(": ")
         for one in found.symbols
-        if one.kind == "field" or one.type or one.generics or (one.bases and one.kind == "method")
+        if one.kind == "field"
+        or one.type
+        or one.generics
+        or (one.bases and one.kind in ("function", "method"))
     ]
 
 

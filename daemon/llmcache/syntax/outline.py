@@ -14,9 +14,10 @@ from llmcache.syntax.conflicts import sides_of
 from llmcache.syntax.declared_types import LONGEST_TYPE, without_values
 from llmcache.syntax.imports import imports_in
 from llmcache.syntax.languages import LANGUAGES, Language
-from llmcache.syntax.names import TRANSPARENT, base_names, without_brackets
+from llmcache.syntax.names import TITLE_SEPARATOR, TITLED, TRANSPARENT, base_names, without_brackets
 from llmcache.syntax.provenance import is_minified, says_generated
 from llmcache.syntax.recovery import read
+from llmcache.syntax.routes import TEST_FUNCTION, combined, route_in
 from llmcache.syntax.sides import conflicts_in_code, joined
 
 # Only a heading comes near this, and a longer one would crowd the rest out of a reply.
@@ -71,6 +72,10 @@ class OutlineBuilder:
         self.enclosing = [TOP_LEVEL]
         self.attributes: list[Captures] = []
         """Those not yet given to a definition, the last in the text first."""
+        self.decorators: list[Match] = []
+        """Those that name a route and are not yet given to a definition, in the same order."""
+        self.prefixes: dict[int, str] = {}
+        """The path that a class puts before its handlers', by its index."""
         self.header_rows = len(text.lines)
         """The rows above the first definition and its doc comment."""
         self.taken: set[int] = set()
@@ -85,7 +90,10 @@ class OutlineBuilder:
         docs: list[Node | Span] = []
         for match in found:
             settings, captures = match
-            if named := captures.get("name") or captures.get("base"):
+            if "decorates" in settings:
+                if narrow := narrowed(settings, captures, "name", self.text.source):
+                    self.decorators.append((settings, narrow))
+            elif named := captures.get("name") or captures.get("base"):
                 # Of two patterns that match one name the later wins, unless it sees only a constant.
                 kind = settings.get("kind")
                 key = named[0].start_byte, kind == "field"
@@ -101,6 +109,7 @@ class OutlineBuilder:
             elif "doc" in captures:
                 docs.append(captures["doc"][0])
         self.attributes.sort(key=lambda captures: -captures["attribute"][0].start_byte)
+        self.decorators.sort(key=lambda match: -match[1]["name"][0].start_byte)
 
         def order(key: tuple[int, bool]) -> tuple[int, bool, int]:
             after = descriptions[key[0]].get("after") if key[1] and key[0] in descriptions else None
@@ -125,8 +134,9 @@ class OutlineBuilder:
     def place(self, position: int, settings: Settings, captures: Captures) -> None:
         """Finds the symbol around a match, and adds the match to it as a member or a base."""
         start = captures["definition"][0].start_byte if "name" in captures else None
-        # In `a, b = 1, 2`, one node defines two names.
-        while (around := self.enclosing[-1]).end <= position or around.start == start:
+        # In `a, b = 1, 2`, one node defines two names. But a macro's test lies in the function that it seems.
+        shared = None if settings.get("kind") == "test" else start
+        while (around := self.enclosing[-1]).end <= position or around.start == shared:
             self.enclosing.pop()
         _, _, parent, owner = around
         in_function = owner >= 0 and self.symbols[owner].kind in FUNCTIONS
@@ -138,17 +148,24 @@ class OutlineBuilder:
             parent = self.holder(parent, settings)
             if parent < 0:
                 return
-        elif in_function and "outermost" in settings:
+        elif (in_function and "outermost" in settings) or (
+            settings["kind"] == "route" and self.is_test(parent)
+        ):
             return
         if narrow := narrowed(settings, captures, "name", self.text.source):
             self.taken.add(position)
-            self.add(settings, narrow, parent, owner)
+            add = self.add_titled if settings["kind"] in TITLED else self.add
+            add(settings, narrow, parent, owner)
+
+    def is_test(self, number: int) -> bool:
+        symbol = self.symbols[number] if number >= 0 else None
+        return symbol is not None and (symbol.kind == "test" or bool(TEST_FUNCTION.match(symbol.qualified)))
 
     def holder(self, parent: int, settings: Settings) -> int:
         """Finds the symbol that a field belongs to, or -1 if its type has no name."""
         symbols = self.symbols
         if "in_method" in settings:
-            while parent >= 0 and symbols[parent].kind == "function":
+            while parent >= 0 and symbols[parent].kind in ("function", *TITLED):
                 parent = symbols[parent].parent
             parent = symbols[parent].parent if parent >= 0 and symbols[parent].kind == "method" else -1
         is_held = parent >= 0 and (
@@ -188,6 +205,8 @@ class OutlineBuilder:
             symbol.generics = self.on_one_line(generics[0].start_byte, generics[0].end_byte)
         if "repeated" in captures:
             self.taken.add(captures["repeated"][0].start_byte)
+        if self.decorators and self.decorators[-1][1]["name"][0].start_byte < name_start:
+            self.add_routes_of(symbol, top, name_start, owner)
         number = len(self.symbols)
         if "assigned" in settings:
             self.assigned.add(number)
@@ -197,9 +216,57 @@ class OutlineBuilder:
             )
         self.symbols.append(symbol)
 
+    def add_titled(self, settings: Settings, captures: Captures, parent: int, owner: int) -> None:
+        """Adds a test, or a route that a call registers."""
+        node = (captures.get("extent") or captures["definition"])[0]
+        symbol = self.titled(cast(Kind, settings["kind"]), captures, parent)
+        if not symbol.name.strip():
+            return
+        symbol.first = min(self.text.row(node.start_byte) + 1, symbol.name_line)
+        symbol.last = max(self.last_row(node) + 1, symbol.name_line)
+        around = self.symbols[parent] if parent >= 0 else None
+        if symbol.kind == "route":
+            symbol.qualified = symbol.label = route_in(settings, captures, self.text).label
+        elif around and around.name == symbol.name and around.kind in FUNCTIONS:
+            return  # `TEST(Basket, Adds)` is a function that already has its title.
+        else:
+            keyword = self.text.of(captures["keyword"]) if "keyword" in captures else "test"
+            symbol.label = f'{"".join(keyword.split())} "{symbol.name}"'
+            if around and self.enclosing[-1].start != node.start_byte:
+                symbol.qualified = around.qualified[-NAME_CHARACTERS:] + TITLE_SEPARATOR + symbol.name
+        if not self.symbols or self.symbols[-1].first != symbol.first:
+            symbol.doc = self.doc(captures, symbol.first - 1)
+        self.enclosing.append(Enclosing(node.start_byte, node.end_byte, len(self.symbols), owner))
+        self.symbols.append(symbol)
+
+    def add_routes_of(self, handler: Symbol, start: int, name_start: int, owner: int) -> None:
+        """Adds the routes that a definition's decorators name, each just before it and with its lines."""
+        found = []
+        while self.decorators and (position := self.decorators[-1][1]["name"][0].start_byte) < name_start:
+            match = self.decorators.pop()
+            found += [match] * (position >= start)
+        routes = combined([route_in(*match, self.text) for match in found])
+        if handler.kind in TYPES and routes:
+            self.prefixes[len(self.symbols)] = routes[0].path
+        for route, (_, captures) in zip(routes, found, strict=False) if handler.kind in FUNCTIONS else ():
+            symbol = self.titled("route", captures, handler.parent)
+            symbol.first, symbol.last = handler.first, handler.last
+            symbol.qualified = symbol.label = route.under(self.prefixes.get(owner, "")).label
+            self.symbols += [symbol] * bool(symbol.name)
+
+    def titled(self, kind: Kind, captures: Captures, parent: int) -> Symbol:
+        """Starts a symbol whose name is the first line of a string, without its quotes."""
+        node = (captures.get("path") or captures["name"])[0]
+        written = self.text.between(node.start_byte, min(node.end_byte, node.start_byte + NAME_CHARACTERS))
+        written = written.partition("\n")[0]
+        quote = written[: len(written) - len(written.lstrip(written[:1]))] if written[:1] in "\"'`" else ""
+        name = written[len(quote) :].removesuffix(quote)
+        line, column = self.text.position(node.start_byte)
+        return Symbol(name, name, kind, parent, line, line, line, column + len(quote), name)
+
     def repeats_a_type(self, name: str, last: int) -> bool:
         """Tells whether an alias is the second `line` of `typedef struct line {…} line;`."""
-        previous = next((each for each in reversed(self.symbols) if each.kind != "field"), None)
+        previous = next((each for each in reversed(self.symbols) if each.kind not in TRANSPARENT), None)
         return previous is not None and (previous.name, previous.last) == (name, last)
 
     def declared_type(self, settings: Settings, captures: Captures) -> str:

@@ -35,6 +35,11 @@ KEYWORD = re.compile(rb"\b(?:%b) " % KEYWORDS.encode())
 STEM = re.compile(
     rb"[^;{]{0,200}?\w(?=[(<\[]|\s*(?:[{=]|:(?!:)|$|\((?![^()]*\) \w))|\s+(?:extends|implements)\b)"
 )
+# The start of `TEST_CASE("adds") {`, and its arguments.
+TEST_MACRO = re.compile(
+    rb"(?m)^([ \t]*+(?:(?=\w*TEST)\w++|Test|SCENARIO\w*+) ?\()"
+    rb"(?=\S)((?:\"(?:\\.|[^\"\\\n])*+\"|[^\"(){};]|\([^(){};]*+\))++)(?=\)\s*\{)"
+)
 # What completes a stem in one language or another, above and below a body.
 ENDINGS = ((b"{", b"}"), (b"(){", b"}"), (b":", b""), (b"():", b""), (b"()", b"end"), (b"=0;", b""))
 
@@ -80,6 +85,12 @@ def read(text: Text, language: str, *, with_uses: bool = False) -> tuple[list[Ma
         return [*found, *(scanner.tokens(text.source, language, "uses") if with_uses else ())], failures
     source, blanked = grammars.prepared(text, language)
     root = grammars.parse(source, language)
+    if (
+        root.has_error
+        and row.lenient_bodies
+        and (plain := with_plain_test_macros(source, language)) != source
+    ):
+        source, root = plain, grammars.parse(plain, language)
     if root.has_error:
         # A blanked macro would read as indentation, so the layout goes without directives only.
         directives = [span for span in blanked if text.source.startswith(b"#", span.start_byte)]
@@ -99,6 +110,16 @@ def read(text: Text, language: str, *, with_uses: bool = False) -> tuple[list[Ma
     if with_uses and row.lenient_bodies:
         found += (({}, {"code": [span]}) for span in blanked if span.start_byte < span.end_byte)
     return found, failures
+
+
+def with_plain_test_macros(source: bytes, language: str) -> bytes:
+    """Puts one letter for the arguments of each macro that opens a test, unless the grammar takes them."""
+
+    def plain(macro: re.Match[bytes]) -> bytes:
+        is_taken = valid_tree(macro[0] + b") {}", language)
+        return macro[0] if is_taken else macro[1] + b"x" + macro[2][1:].translate(grammars.BLANKS)
+
+    return TEST_MACRO.sub(plain, source)
 
 
 def is_only_for_outlines(match: Match) -> bool:

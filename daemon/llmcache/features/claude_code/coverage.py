@@ -11,13 +11,18 @@ LARGEST_UNACCOUNTED_SHARE = 0.25
 def is_accounted_for(parsed: Parsed) -> bool:
     """Tells whether most of a file's code is in definitions that its outline lists.
 
-    A class or a module accounts only for its members: it may be full of tests written as calls.
+    A class, a module or a group of tests accounts only for its members: it may be full of unlisted calls.
     """
     source, outline = parsed.source, parsed.outline
-    owners = {symbol.parent for symbol in outline.symbols}
+    symbols = {number: symbol for number, symbol in enumerate(outline.symbols) if symbol.kind != "field"}
+    owners = {symbol.parent for symbol in symbols.values()}
+    groups = {symbol.parent for symbol in symbols.values() if symbol.kind == "test"}
     is_listed = [False] * len(source.lines)
-    spans = [(s.first, s.last) for s in outline.symbols if s.kind in FUNCTIONS]
-    spans += [(s.first, s.last) for n, s in enumerate(outline.symbols) if n not in owners]
+    spans = [(s.first, s.last) for s in symbols.values() if s.kind in (*FUNCTIONS, "route")]
+    spans += [
+        (s.first, s.last) for n, s in symbols.items() if n not in (groups if s.kind == "test" else owners)
+    ]
+    spans += [(s.name_line, s.name_line) for s in symbols.values() if s.kind == "test"]
     for first, last in spans:
         is_listed[first - 1 : last] = [True] * (last - first + 1)
     imports, comments = {each.line for each in outline.imports}, LANGUAGES[source.language or ""].comments

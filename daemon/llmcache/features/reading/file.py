@@ -4,6 +4,7 @@ import re
 
 from llmcache.errors import Unparsable
 from llmcache.features.reading.outline import file_heading, render_outline
+from llmcache.features.reading.uncovered import uncovered_stretches
 from llmcache.features.references.links import LinkService
 from llmcache.features.references.related import used_by
 from llmcache.features.summaries.service import SummaryService
@@ -34,7 +35,11 @@ async def understand_file(
         heading = file_heading(path, parsed.outline, summaries, "whole text")
         parts = [heading, *footer, source.text.removesuffix("\n")]
     else:
-        parts = [render_outline(path, parsed.outline, len(source.data), summaries, from_line), *footer]
+        uncovered = uncovered_stretches(parsed)
+        parts = [
+            render_outline(path, parsed.outline, len(source.data), summaries, from_line, uncovered),
+            *footer,
+        ]
     data = {"path": path, "outline": parsed.outline, "summaries": summaries}
     return Reply(join_present("\n", *parts), data, [source])
 

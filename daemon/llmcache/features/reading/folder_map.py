@@ -18,6 +18,7 @@ from llmcache.index.workspace_index import IndexedFile
 from llmcache.model import Outline
 from llmcache.phrases import counted, join_present, labelled_list, shortened
 from llmcache.syntax.names import split_name
+from llmcache.syntax.titles import function_titled
 from llmcache.tasks import yield_to_requests
 from llmcache.workspace.roots import is_in_folder
 
@@ -200,6 +201,9 @@ def _main_names(outline: Outline) -> list[str]:
     for number, symbol in enumerate(symbols):
         if symbol.parent in outermost and symbol.kind == "module":
             outermost.add(number)
+        elif symbol.parent in outermost and symbol.kind == "route":
+            if not function_titled(symbols, number):
+                lengths[symbol.label] += symbol.length
         elif symbol.parent in outermost:
             is_apart = symbol.kind == "method" and symbol.parent < 0
             lengths[split_name(symbol.qualified)[0] if is_apart else symbol.name] += symbol.length

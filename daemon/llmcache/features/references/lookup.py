@@ -15,7 +15,8 @@ from llmcache.index.roles import is_test
 from llmcache.index.session import Session
 from llmcache.model import Outline, Symbol
 from llmcache.phrases import join_present, shortened
-from llmcache.syntax.names import FILES_WITH_ACCESSORS, TITLE_SEPARATOR, TITLED, accessed_fields, split_name
+from llmcache.syntax.names import FILES_WITH_ACCESSORS, TITLED, accessed_fields, split_name
+from llmcache.syntax.titles import bare_title, function_titled, has_title
 from llmcache.workspace.roots import is_in_folder
 from llmcache.workspace.source import Source
 
@@ -71,13 +72,10 @@ class SymbolLookup:
 
     async def find(self, name: str) -> Found:
         """Finds a name's definition. Raises NotFound with suggestions, or Ambiguous with the candidates."""
-        best = self._preferred(name, await self.candidates(name))
+        best = self.preferred(name, await self.candidates(name))
         if len(best) > 1:
-            raise Ambiguous(_listed(self.session, name, best))
-        found = await self.opened(name, best)
-        if not found:
-            raise await self._not_found(name)
-        return found[0]
+            raise self.ambiguous(name, best)
+        return (await self.opened(name, best))[0]
 
     async def find_all(self, name: str) -> list[Found]:
         """Finds all that a name may stand for, the best first. Raises NotFound with suggestions.
@@ -86,10 +84,7 @@ class SymbolLookup:
         """
         candidates = await self.candidates(name)
         self.left_out = len(candidates[MAX_CANDIDATES:])
-        found = await self.opened(name, candidates[:MAX_CANDIDATES])
-        if not found:
-            raise await self._not_found(name)
-        return found
+        return await self.opened(name, candidates[:MAX_CANDIDATES])
 
     async def candidates(self, name: str) -> list[Candidate]:
         """Lists what a name may stand for, the best first, from the stored outlines alone."""
@@ -103,7 +98,10 @@ class SymbolLookup:
         )
 
     async def opened(self, name: str, candidates: list[Candidate]) -> list[Found]:
-        """Parses the candidates' files and searches them again, so that lines and text agree."""
+        """Parses the candidates' files and searches them again, so that lines and text agree.
+
+        Raises NotFound with suggestions if that leaves none.
+        """
         files = {self.path: self.parsed} if self.parsed else {}
         found = []
         for path, symbol, _ in candidates:
@@ -111,9 +109,15 @@ class SymbolLookup:
                 files[path] = await self.session.parse(self.session.absolute(path), for_places=True)
             groups = (Found(files[path], numbers) for numbers in matching(files[path].outline, path, name))
             found += [each for each in groups if _identity(each.first) == _identity(symbol)]
+        if not found:
+            raise await self._not_found(name)
         return found
 
-    def _preferred(self, name: str, candidates: list[Candidate]) -> list[Candidate]:
+    def ambiguous(self, name: str, candidates: list[Candidate]) -> Ambiguous:
+        return Ambiguous(_listed(self.session, name, candidates))
+
+    def preferred(self, name: str, candidates: list[Candidate]) -> list[Candidate]:
+        """Keeps the candidates of the best kind; in a file, only one that has this very name."""
         best = [each for each in candidates if _rank(each.symbol) == _rank(candidates[0].symbol)]
         # `save` names the top-level function in full, and `Basket.save` only in part.
         exact = [each for each in best if split_name(each.symbol.qualified) == split_name(name)]
@@ -124,7 +128,8 @@ class SymbolLookup:
             return [(self.path, self.parsed.outline)] if self.parsed else []
         index, last = self.session.index, split_name(name)[-1]
         search = await index.search_index()
-        paths = {path for each in (last, *accessed_fields(last)) for path in search.files_using(each)}
+        texts = {last, *accessed_fields(last), bare_title(name)}
+        paths = {path for text in texts for path in search.files_using(text)}
         return [
             (path, index.outline(path))
             for path in sorted(paths)
@@ -162,19 +167,25 @@ def matching(outline: Outline, path: str, name: str) -> list[list[int]]:
 
     def is_named(symbol: Symbol, last: str) -> bool:
         if symbol.kind in TITLED:
-            return f"{TITLE_SEPARATOR}{symbol.qualified}".endswith(TITLE_SEPARATOR + name)
+            return has_title(symbol, name)
         wanted = [*owners, last]
-        return last in symbol.name and [*module, *split_name(symbol.qualified)][-len(wanted) :] == wanted
+        return symbol.name == name or (
+            last in symbol.name and [*module, *split_name(symbol.qualified)][-len(wanted) :] == wanted
+        )
 
     numbered = list(enumerate(outline.symbols))
-    found = [n for n, symbol in numbered if symbol.name == name or is_named(symbol, last)]
+    found = [n for n, symbol in numbered if is_named(symbol, last)]
     if not found and path.endswith(FILES_WITH_ACCESSORS):
         fields = accessed_fields(last)
         found = [n for n, s in numbered if s.kind == "field" and any(is_named(s, each) for each in fields)]
     groups: dict[tuple[str, int], list[int]] = {}
-    for number in found:
+    for number in dict.fromkeys(_handler(outline.symbols, number) for number in found):
         groups.setdefault(_identity(outline.symbols[number]), []).append(number)
     return list(groups.values())
+
+
+def _handler(symbols: list[Symbol], number: int) -> int:
+    return (symbols[number].kind == "route" and function_titled(symbols, number)) or number
 
 
 def _rank(symbol: Symbol) -> int:
@@ -206,6 +217,6 @@ def _similar(name: str, outlines: Iterable[tuple[str, Outline]]) -> list[tuple[s
     by_name: dict[str, tuple[str, Symbol]] = {}
     for path, outline in outlines:
         for symbol in outline.symbols:
-            if abs(len(symbol.name) - len(wanted)) <= len(wanted) // 2 + 1:
+            if symbol.kind != "route" and abs(len(symbol.name) - len(wanted)) <= len(wanted) // 2 + 1:
                 by_name.setdefault(symbol.name.lower(), (path, symbol))
     return [by_name[close] for close in difflib.get_close_matches(wanted, by_name, 4, 0.7)]

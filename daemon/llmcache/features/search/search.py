@@ -19,6 +19,7 @@ from llmcache.index.replies import MODEL_MARK, Reply
 from llmcache.index.session import Session
 from llmcache.model import Summaries, Symbol
 from llmcache.phrases import counted, shortened
+from llmcache.syntax.names import TITLED
 from llmcache.workspace.roots import is_in_folder
 from llmcache.workspace.source import Source
 
@@ -148,7 +149,7 @@ def _hit(query: SearchQuery, opened: _Opened, number: int, lines: list[int]) -> 
     unseen = (
         (line, text)
         for line, text in texts
-        if symbol.kind == "constant"
+        if symbol.kind in ("constant", "field")
         or (line != symbol.name_line and text.strip(",") not in symbol.parameters)
     )
     line, text = next(unseen, (symbol.name_line, ""))
@@ -160,7 +161,7 @@ def _hit(query: SearchQuery, opened: _Opened, number: int, lines: list[int]) -> 
 
 def _signature(symbol: Symbol) -> str:
     """Writes a signature with its owners, so that the name can be handed to `get_file_detail`."""
-    if symbol.parent < 0 or symbol.kind == "section" or not symbol.label.endswith(symbol.name):
+    if symbol.parent < 0 or symbol.kind in ("section", *TITLED) or not symbol.label.endswith(symbol.name):
         return symbol.signature
     return symbol.label.removesuffix(symbol.name) + symbol.qualified + symbol.parameters
 

@@ -14,6 +14,7 @@ from llmcache.index.replies import MODEL_LEGEND, MODEL_MARK, REPLY_LIMIT, Reply
 from llmcache.index.session import Session
 from llmcache.model import Summaries
 from llmcache.phrases import counted, first_that_fit, join_present
+from llmcache.syntax.names import TRANSPARENT
 from llmcache.workspace.roots import is_in_folder
 
 # About 70,000 tokens of reading, which leaves a conversation room to go on.
@@ -123,8 +124,11 @@ async def save_summaries(
     names, left_out = _names(parsed), []
     summaries = Summaries(checked(summary, path, LONGEST_FILE_SUMMARY))
     for name, text in (symbols or {}).items():
-        namesakes = (n for n, symbol in enumerate(parsed.outline.symbols) if symbol.name == name)
+        namesakes = (n for n in names.values() if parsed.outline.symbols[n].name == name)
         numbers = [names[name]] if name in names else list(namesakes)
+        if not numbers and any(name in (each.name, each.qualified) for each in parsed.outline.symbols):
+            left_out.append(name)
+            continue
         if len(numbers) != 1:
             choices = ", ".join(first_that_fit([each for each in names if names[each] in keys.symbols], 2000))
             raise LlmcacheError(f"Not saved: {name[:80]} is not one definition in {path}. It has {choices}.")
@@ -156,6 +160,7 @@ def _names(parsed: Parsed) -> dict[str, int]:
     """Gives each symbol a name. Overloads, and a property's setter, are told apart by their first line."""
     names: dict[str, int] = {}
     for number, symbol in enumerate(parsed.outline.symbols):
-        name = f"{symbol.qualified}:{symbol.first}" if symbol.qualified in names else symbol.qualified
-        names[name] = number
+        if symbol.kind not in TRANSPARENT:
+            name = f"{symbol.qualified}:{symbol.first}" if symbol.qualified in names else symbol.qualified
+            names[name] = number
     return names

@@ -123,8 +123,9 @@ class Features:
         for symbol in symbols:
             members.append([])
             whole, name = positions.range(symbol.first, 0, symbol.last), _name_range(symbol, positions)
+            detail = symbol.signature.removeprefix(symbol.label) or symbol.type
             node = types.DocumentSymbol(
-                symbol.name, KINDS[symbol.kind], whole, name, symbol.parameters, children=members[-1]
+                _shown_name(symbol), KINDS[symbol.kind], whole, name, detail, children=members[-1]
             )
             (members[symbol.parent] if symbol.parent >= 0 else top).append(node)
         return top
@@ -183,10 +184,14 @@ def _places(folder: Folder, file: FoundFile) -> list[Place]:
 
 
 def _information(symbol: Symbol, uri: str, span: types.Range) -> types.SymbolInformation:
-    owner = symbol.qualified.removesuffix(symbol.name).rstrip(".:") or None
+    owner = symbol.qualified.removesuffix(symbol.name).rstrip(".:# >") if symbol.kind != "route" else ""
     return types.SymbolInformation(
-        types.Location(uri, span), symbol.name, KINDS[symbol.kind], container_name=owner
+        types.Location(uri, span), _shown_name(symbol), KINDS[symbol.kind], container_name=owner or None
     )
+
+
+def _shown_name(symbol: Symbol) -> str:
+    return symbol.label if symbol.kind == "route" else symbol.name
 
 
 def _name_range(symbol: Symbol, positions: Positions) -> types.Range:

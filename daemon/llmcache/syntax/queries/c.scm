@@ -36,3 +36,13 @@
   . declarator: (_) @after)
 
 (preproc_include path: (_) @import (#set! name "*"))
+
+; A macro that opens a test. Its title is its first string, else the second of two words, else the first.
+([(function_definition !type declarator: (function_declarator declarator: (identifier) @keyword parameters: (_) @name))
+  (function_definition type: (type_identifier) @keyword declarator: (parenthesized_declarator) @name)] @definition
+ (#match? @keyword "^((\\w+_)?U?TEST(_\\w+)?|Test|SCENARIO\\w*)$")
+ (#set! narrow "\\((?:[^\"]*(?=\")|(?:\\w+,\\s*)?(?=\\w+\\s*\\))|\\s*)(?P<name>\"(?:\\\\.|[^\"\\\\])*\"|\\w+)")
+ (#set! kind test))
+(function_definition
+  !type declarator: (function_declarator declarator: (identifier) @keyword parameters: (_) @name)
+  (#match? @keyword "^BOOST_\\w+_TEST_CASE") (#set! narrow "\\(\\s*(?P<name>\\w+)") (#set! kind test)) @definition

@@ -31,3 +31,11 @@
 
 (using_directive !name [(identifier) (qualified_name)] @import (#set! name "*"))
 (using_directive name: (_) @import.alias (_) @import .)
+
+(attribute
+  name: (_) @name @method (attribute_argument_list . (attribute_argument . (string_literal) @path))?
+  (#match? @method "^(Route|Http(Get|Post|Put|Patch|Delete|Head|Options))$") (#set! decorates))
+(invocation_expression
+  function: (member_access_expression name: (_) @method)
+  arguments: (argument_list . (argument (string_literal) @name @path)) @definition
+  (#match? @method "^Map(Get|Post|Put|Patch|Delete)$") (#set! kind route))

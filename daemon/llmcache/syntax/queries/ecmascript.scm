@@ -124,3 +124,35 @@
   right: [(identifier) @import @import.name (function_expression name: (_) @import @import.name)
           (class name: (_) @import @import.name)]
   (#eq? @exports "module.exports") (#set! module) (#set! alias default))
+
+; Tests, also those of `it.each(table)("title", …)`.
+(call_expression
+  function: [(identifier) @keyword (member_expression) @keyword (call_expression function: (member_expression) @keyword)]
+  arguments: (arguments
+    . [(string) (template_string) (binary_expression) (identifier) (member_expression)] @name
+    [(arrow_function) (function_expression) (call_expression arguments: (arguments . (arrow_function)))])
+  (#match? @keyword "^((t|Deno|QUnit)\\.)?[xf]?(describe|it|test|suite|context|specify|bench)(\\s*\\.(skip|only|each|for|todo|concurrent|sequential|serial|parallel|failing|fails|fixme|describe|if|skipIf|runIf))*$")
+  (#set! kind test)) @definition
+
+; Routes. A client's call looks the same, so a handler is either written in place or given to a router.
+(call_expression
+  function: (member_expression object: (_) @router property: (_) @method)
+  arguments: (arguments
+    . [(string) (template_string)] @name @path
+    [(arrow_function) (function_expression) (call_expression arguments: (arguments . [(arrow_function) (function_expression)]))])
+    @definition
+  (#any-of? @method "get" "post" "put" "patch" "delete" "head" "options" "all") (#match? @path "^.[/*]")
+  (#not-match? @router "^(\\$|jQuery|axios|client|request|superagent)$") (#set! kind route))
+(call_expression
+  function: (member_expression object: (identifier) @router property: (_) @method)
+  arguments: (arguments . (string) @name @path . (_)) @definition
+  (#any-of? @method "get" "post" "put" "patch" "delete" "head" "options" "all") (#match? @path "^.[/*]")
+  (#match? @router "^(app|fastify)$|[rR]oute[rs]$") (#set! kind route))
+; `router.route("/a").get(…).post(…)`
+(expression_statement
+  (call_expression function: (member_expression object: (call_expression) property: (_) @last)) @name @definition
+  (#any-of? @last "get" "post" "put" "patch" "delete" "all")
+  (#set! narrow "\\w+\\s*\\.route\\(\\s*(?P<path>'/[^']*'|\"/[^\"]*\")") (#set! kind route))
+(decorator
+  (call_expression function: (identifier) @name @method arguments: (arguments . (string)? @path))
+  (#any-of? @method "Get" "Post" "Put" "Patch" "Delete" "Head" "Options" "All" "Controller") (#set! decorates))

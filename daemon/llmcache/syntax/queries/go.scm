@@ -24,3 +24,19 @@
 (import_spec !name path: (_) @import (#set! binds "(\\w+)(?:[./]v\\d+|[.-]go)?$"))
 (import_spec name: [(package_identifier) (blank_identifier)] @import.alias path: (_) @import)
 (import_spec name: (dot) path: (_) @import (#set! name "*"))
+
+(call_expression
+  function: (selector_expression field: (_) @run) @keyword
+  arguments: (argument_list
+    . [(interpreted_string_literal) (raw_string_literal)] @name . (func_literal parameters: (_) @takes))
+  (#eq? @run "Run") (#match? @takes "testing\\.") (#set! kind test)) @definition
+; Ginkgo.
+(call_expression
+  function: (identifier) @keyword arguments: (argument_list . (interpreted_string_literal) @name (func_literal))
+  (#match? @keyword "^[FPX]?(Describe|Context|When|It|Specify)$") (#set! kind test)) @definition
+
+(call_expression
+  function: (selector_expression field: (_) @method) @callee
+  arguments: (argument_list . (interpreted_string_literal) @name . (_)) @definition
+  (#match? @callee "\\.(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|Any|Handle|HandleFunc)$|^(r|app|mux|\\w*[rR]outer|\\w*[gG]roup)\\.(Get|Post|Put|Patch|Delete|Head|Options)$")
+  (#set! narrow "\"(?:(?P<method>[A-Z]+) +)?(?P<path>/[^\"]*)") (#set! kind route))

@@ -26,3 +26,8 @@
 (enum_declaration name: (_) @bases body: (_ (enum_constant body: (_ (method_declaration name: (_) @describes)))))
 
 (import_declaration [(scoped_identifier) (identifier)] @import (asterisk)? @import (#set! paths "."))
+
+([(annotation) (marker_annotation)] @name
+ (#match? @name "^@(\\w+Mapping|Path|GET|POST|PUT|PATCH|DELETE)\\b")
+ (#set! narrow "(?=(?s:.*?)(?P<method>@(?:Get|Post|Put|Patch|Delete)Mapping|@[A-Z]+$|method\\s*=\\s*(?:[\\[{][^\\]}]*|[\\w.]+))|)@(?P<name>(?:Request|Get|Post|Put|Patch|Delete)Mapping|Path|[A-Z]+)\\b(?:\\((?:[^()]*?\\b(?:value|path)\\s*=)?[\\s\\[{]*\"(?P<path>[^\"]*))?")
+ (#set! decorates))

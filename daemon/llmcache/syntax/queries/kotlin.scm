@@ -23,3 +23,18 @@
   name: (_) @bases (enum_class_body (enum_entry (class_body (function_declaration name: (_) @describes)))))
 
 ((import) @import (#set! paths ".") (#set! narrow "import\\s+(?P<import>[^;\\n]+)"))
+
+((annotation) @name
+ (#match? @name "^@(\\w+Mapping|Path|GET|POST|PUT|PATCH|DELETE)\\b")
+ (#set! narrow "(?=(?s:.*?)(?P<method>@(?:Get|Post|Put|Patch|Delete)Mapping|@[A-Z]+$|method\\s*=\\s*(?:[\\[{][^\\]}]*|[\\w.]+))|)@(?P<name>(?:Request|Get|Post|Put|Patch|Delete)Mapping|Path|[A-Z]+)\\b(?:\\((?:[^()]*?\\b(?:value|path)\\s*=)?[\\s\\[{]*\"(?P<path>[^\"]*))?")
+ (#set! decorates))
+; Ktor.
+(call_expression
+  (call_expression . (identifier) @method (value_arguments . (value_argument (string_literal) @name @path))) (annotated_lambda)
+  (#any-of? @method "get" "post" "put" "patch" "delete" "head" "options") (#match? @path "^./") (#set! kind route)) @definition
+
+; Kotest. A string before a block is also how Gradle names a task, so it counts only in a `…Spec({ })`.
+(call_expression
+  (call_expression . (identifier) @keyword (value_arguments . (value_argument (string_literal) @name))) (annotated_lambda)
+  (#match? @keyword "^x?(test|describe|context|it|should|feature|scenario|[gG]iven|When|[tT]hen)$") (#set! kind test)) @definition
+(value_argument (lambda_literal (call_expression . (string_literal) @name (annotated_lambda)) @definition) (#set! kind test))

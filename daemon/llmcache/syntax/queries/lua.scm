@@ -26,3 +26,8 @@
   (variable_list . (identifier) @import.alias)
   (expression_list . (function_call name: (identifier) @require arguments: (arguments . (string) @import)))
   (#eq? @require "require"))
+
+; busted.
+(function_call
+  name: (identifier) @keyword arguments: (arguments . (string) @name . (function_definition))
+  (#any-of? @keyword "describe" "context" "it" "test" "spec" "pending") (#set! kind test)) @definition

@@ -22,3 +22,22 @@
 ([(require_expression (_ . (string_content) @import .)) (require_once_expression (_ . (string_content) @import .))
   (include_expression (_ . (string_content) @import .)) (include_once_expression (_ . (string_content) @import .))]
  (#set! name "*"))
+
+; Pest.
+(function_call_expression
+  function: (name) @keyword
+  arguments: (arguments . (argument [(string) (encapsed_string)] @name) . (argument [(anonymous_function) (arrow_function)]))
+  (#any-of? @keyword "test" "it" "describe") (#set! kind test)) @definition
+
+([(scoped_call_expression
+    scope: (_) @router name: (_) @method
+    arguments: (arguments . (argument [(string) (encapsed_string)] @name @path) . (argument)) @definition)
+  (member_call_expression
+    object: (variable_name) @router name: (_) @method
+    arguments: (arguments . (argument [(string) (encapsed_string)] @name @path) . (argument)) @definition)]
+ (#any-of? @router "Route" "$app" "$router" "$routes" "$group")
+ (#any-of? @method "get" "post" "put" "patch" "delete" "options" "any") (#set! kind route))
+((attribute . (name) @route) @name
+ (#eq? @route "Route")
+ (#set! narrow "(?P<name>\\w+)\\(\\s*(?:path:\\s*)?[\"'](?P<path>[^\"']*)(?s:.*?\\bmethods:\\s*(?P<method>\\[[^\\]]*|.\\w+))?")
+ (#set! decorates))

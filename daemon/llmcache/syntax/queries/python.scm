@@ -50,3 +50,13 @@
   module_name: (_) @import
   name: (aliased_import name: (_) @import.name alias: (_) @import.alias))
 (import_from_statement module_name: (_) @import (wildcard_import) (#set! name "*"))
+
+(decorator
+  (call function: (attribute attribute: (_) @verb) arguments: (argument_list . (string)) @name)
+  (#any-of? @verb "route" "api_route")
+  (#set! narrow "\\(\\s*[rf]?[\"'](?P<path>/[^\"'\\n]*)?[\"'](?s:.*?\\bmethods\\s*=\\s*(?P<method>[\\[({][^\\])}]*))?")
+  (#set! method GET) (#set! decorates))
+(decorator
+  (call function: (attribute attribute: (_) @method) arguments: (argument_list . (string)) @name)
+  (#any-of? @method "get" "post" "put" "patch" "delete" "head" "options" "websocket")
+  (#set! narrow "\\(\\s*[rf]?[\"'](?P<path>/[^\"'\\n]*)?[\"']") (#set! method WEBSOCKET) (#set! decorates))

@@ -32,3 +32,15 @@
   (#match? @macro "^(require|load)$") (#set! name "*"))
 (call !receiver method: (identifier) @macro arguments: (argument_list . (string . (string_content) @import .))
   (#eq? @macro "require_relative") (#set! module "./{}") (#set! name "*"))
+
+; RSpec and minitest.
+(call
+  receiver: (_)? @receiver method: (identifier) @keyword
+  arguments: (argument_list . [(string) (constant) (scope_resolution) (simple_symbol)] @name) block: (_)
+  (#match? @keyword "^([xf]?(describe|context|it)|specify|test|should|feature|scenario|shared_(examples(_for)?|context))$")
+  (#match? @receiver "^RSpec$") (#set! kind test)) @definition
+; Sinatra's block, or Rails's `to:`.
+([(call !receiver method: (identifier) @method arguments: (argument_list . (string) @name @path) block: (_))
+  (call !receiver method: (identifier) @method
+    arguments: (argument_list . (string) @name @path (pair key: (_) @to)))] @definition
+ (#any-of? @method "get" "post" "put" "patch" "delete" "head" "options") (#eq? @to "to") (#set! kind route))

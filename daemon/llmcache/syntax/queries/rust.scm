@@ -29,3 +29,21 @@
 (use_declaration argument: (_) @import (#set! paths "::"))
 (mod_item name: (_) @import @import.name !body (#set! module self))
 (extern_crate_declaration name: (_) @import alias: (_)? @import.alias (#set! binds "(.+)"))
+
+; A macro that is named for tests, or stands in their module, and takes a name first.
+([(macro_invocation macro: (identifier) @keyword @tests (token_tree . [(identifier) (string_literal)] @name)) @definition
+  (mod_item
+    name: (_) @tests
+    body: (_ [(macro_invocation macro: (identifier) @keyword (token_tree . (identifier) @name)) @definition
+              (expression_statement
+                (macro_invocation macro: (identifier) @keyword (token_tree . (identifier) @name)) @definition)]))]
+ (#match? @tests "test") (#not-match? @definition "^\\w+!\\s*.\\s*(#|(pub|fn|use|static|const|mod|impl|struct|if)\\b)")
+ (#set! kind test) (#set! outermost))
+
+(attribute_item
+  (attribute (identifier) @name @method arguments: (_ . (string_literal) @path))
+  (#any-of? @method "get" "post" "put" "patch" "delete" "head" "options") (#set! decorates))
+(call_expression
+  function: (field_expression field: (_) @route)
+  arguments: (arguments . (string_literal) @name @path . (call_expression function: (_) @method)) @definition
+  (#eq? @route "route") (#set! kind route))

@@ -23,3 +23,11 @@
 (instance_expression . (_) @bases (template_body (function_definition name: (_) @describes)))
 
 ((import_declaration) @import (#set! paths ".") (#set! narrow "import\\s+(?P<import>(?s:.+))"))
+
+; ScalaTest, MUnit and specs2.
+(call_expression
+  function: (call_expression function: (identifier) @keyword arguments: (arguments . (string) @name)) arguments: (block)
+  (#any-of? @keyword "test" "describe" "it" "ignore" "property" "Feature" "Scenario") (#set! kind test)) @definition
+(infix_expression
+  left: [(string) @name (infix_expression right: (string) @name)] operator: (_) @verb right: (block)
+  (#any-of? @verb "in" "should" "must" "when" "can" ">>") (#set! kind test)) @definition

@@ -1,0 +1,39 @@
+"""Reads an HTTP route from a match, and words it as `GET /rooms/:id`."""
+
+import re
+from typing import NamedTuple
+
+from llmcache.syntax.captures import Captures, Settings, Text
+
+# In `get`, `GetMapping`, `HttpGet`, `RequestMethod.GET` or `["GET", "POST"]`.
+METHOD = re.compile(r"(?:\b|(?<=[a-z])(?=[A-Z]))(?i:get|post|put|patch|delete|head|options)(?![a-z])")
+# A route that a test sets up is a part of that test.
+TEST_FUNCTION = re.compile(r"test|Test|Benchmark")
+
+
+class Route(NamedTuple):
+    methods: tuple[str, ...]
+    path: str
+
+    @property
+    def label(self) -> str:
+        return f"{'|'.join(self.methods) or 'ANY'} {self.path or '/'}"
+
+    def under(self, prefix: str) -> "Route":
+        """Puts a handler's route below that of its class."""
+        parts = (part.strip("/") for part in (prefix, self.path))
+        return Route(self.methods, "/" + "/".join(filter(None, parts))) if prefix else self
+
+
+def route_in(settings: Settings, captures: Captures, text: Text) -> Route:
+    written = " ".join(text.of([node]) for node in captures.get("method", ()))
+    methods = METHOD.findall(written) or (settings.get("method") or "").split()
+    path = text.of(captures["path"]).partition("\n")[0].strip("\"'`") if "path" in captures else ""
+    return Route(tuple(dict.fromkeys(map(str.upper, methods))), path)
+
+
+def combined(routes: list[Route]) -> list[Route]:
+    """Makes one route of two annotations that give its method and its path apart: `@GET @Path("/a")`."""
+    methods = [route.methods for route in routes if not route.path]
+    paths = [route.path for route in routes if not route.methods]
+    return [Route(methods[0], paths[0])] if len(routes) == 2 and methods and paths else routes
