@@ -166,7 +166,7 @@ $one = new class extends Base implements Other { function m() {} };
     ),
     "ruby": ("class A\n  def f\n    @x = 1\n    @y ||= 2\n    @x = 3\n  end\nend\n", ["A#@x", "A#@y"]),
     "protobuf": (
-        "message A {\n  option deprecated = 1;\n  repeated a.B x = 1 [default = 2];\n  enum E { ONE = 0; }\n}\n",
+        "message A {\n  option no = 1;\n  repeated a.B x = 1 [default = 2];\n  enum E { ONE = 0; }\n}\n",
         ["A.x: a.B", "A.E.ONE"],
     ),
 }

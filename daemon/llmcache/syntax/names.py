@@ -40,6 +40,13 @@ def accessed_fields(method: str) -> list[str]:
     return [name[0].lower() + name[1:], f"is{name}", name] if name else []
 
 
+def unquoted(written: str) -> tuple[str, str]:
+    """Splits a string's opening quote, if it has one, from its text."""
+    text = written.lstrip(written[0]) if written.startswith(('"', "'", "`")) else written
+    quote = written.removesuffix(text)
+    return quote, text.removesuffix(quote)
+
+
 def without_brackets(text: str) -> str:
     """Drops arguments and type arguments."""
     for _ in range(8):  # Deeper nesting is not worth a quadratic cost.

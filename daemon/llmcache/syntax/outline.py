@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from tree_sitter import Node
@@ -11,13 +10,15 @@ from llmcache.model import FUNCTIONS, TYPES, Kind, Outline, Symbol, united
 from llmcache.syntax import comments
 from llmcache.syntax.captures import Captures, Match, Settings, Span, Text, narrowed
 from llmcache.syntax.conflicts import sides_of
-from llmcache.syntax.declared_types import LONGEST_TYPE, without_values
+from llmcache.syntax.declared_types import declared_type
+from llmcache.syntax.fields import OWNERS, type_of_field, without_repeats
 from llmcache.syntax.imports import imports_in
 from llmcache.syntax.languages import LANGUAGES, Language
-from llmcache.syntax.names import TITLE_SEPARATOR, TITLED, TRANSPARENT, base_names, without_brackets
+from llmcache.syntax.names import TITLE_SEPARATOR, TITLED, TRANSPARENT, base_names, unquoted, without_brackets
 from llmcache.syntax.provenance import is_minified, says_generated
 from llmcache.syntax.recovery import read
-from llmcache.syntax.routes import TEST_FUNCTION, combined, route_in
+from llmcache.syntax.routes import combined, is_test, route_in
+from llmcache.syntax.sorted_matches import SortedMatches
 from llmcache.syntax.sides import conflicts_in_code, joined
 
 # Only a heading comes near this, and a longer one would crowd the rest out of a reply.
@@ -26,9 +27,6 @@ NAME_CHARACTERS = 1000
 HEADER_BYTES = 3000
 # Room for the modifiers in front of a name.
 MODIFIER_BYTES = 120
-OWNERS = (*TYPES, "section")
-# What may stand between an attribute and its definition: modifiers and comments.
-ATTRIBUTE_GAP = re.compile(rb"(?:[\s\w]|(?://|#).*|/\*(?s:.*?)\*/)*+")
 BRACKET_PADDING = re.compile(r"(?<=[(\[<]) |,? (?=[)\]])|, (?=>)")
 
 
@@ -42,7 +40,7 @@ def outline(text: str, language: str) -> Outline:
         )
     row, content = LANGUAGES[language], Text(text)
     found, failures = read(content, language)
-    result = OutlineBuilder(content, row).outline(found)
+    result = OutlineBuilder(content, row, found).outline()
     result.unparsed = united([content.line_range(span) for span in failures])
     result.generated = says_generated(text) or (not row.prose and is_minified(text, result.lines))
     return result
@@ -64,64 +62,31 @@ TOP_LEVEL = Enclosing(-1, sys.maxsize, -1, -1)
 class OutlineBuilder:
     """Turns the matches in one text into symbols."""
 
-    def __init__(self, text: Text, language: Language) -> None:
+    def __init__(self, text: Text, language: Language, found: list[Match]) -> None:
         self.text = text
         self.language = language
+        self.matches = SortedMatches(found, text)
         self.private = re.compile(language.private.encode())
         self.symbols: list[Symbol] = []
         self.enclosing = [TOP_LEVEL]
-        self.attributes: list[Captures] = []
-        """Those not yet given to a definition, the last in the text first."""
-        self.decorators: list[Match] = []
-        """Those that name a route and are not yet given to a definition, in the same order."""
-        self.prefixes: dict[int, str] = {}
-        """The path that a class puts before its handlers', by its index."""
         self.header_rows = len(text.lines)
         """The rows above the first definition and its doc comment."""
         self.taken: set[int] = set()
         """The bytes at which the names start that have been accounted for."""
         self.assigned: set[int] = set()
         """The indexes of the fields that an assignment makes, and no declaration."""
+        self.prefixes: dict[int, str] = {}
+        """The path that a class puts before its handlers', by its index."""
 
-    def outline(self, found: list[Match]) -> Outline:
-        definitions: dict[tuple[int, bool], Match] = {}
-        descriptions: dict[int, Captures] = {}
-        imports: list[Match] = []
-        docs: list[Node | Span] = []
-        for match in found:
-            settings, captures = match
-            if "decorates" in settings:
-                if narrow := narrowed(settings, captures, "name", self.text.source):
-                    self.decorators.append((settings, narrow))
-            elif named := captures.get("name") or captures.get("base"):
-                # Of two patterns that match one name the later wins, unless it sees only a constant.
-                kind = settings.get("kind")
-                key = named[0].start_byte, kind == "field"
-                if kind != "constant" or key not in definitions:
-                    definitions[key] = match
-            elif "import" in captures:
-                imports.append(match)
-            elif "describes" in captures:
-                position = captures["describes"][0].start_byte
-                descriptions[position] = {**descriptions.get(position, {}), **captures}
-            elif "attribute" in captures:
-                self.attributes.append(captures)
-            elif "doc" in captures:
-                docs.append(captures["doc"][0])
-        self.attributes.sort(key=lambda captures: -captures["attribute"][0].start_byte)
-        self.decorators.sort(key=lambda match: -match[1]["name"][0].start_byte)
-
-        def order(key: tuple[int, bool]) -> tuple[int, bool, int]:
-            after = descriptions[key[0]].get("after") if key[1] and key[0] in descriptions else None
-            return after[0].start_byte if after else key[0], key[1], key[0]
-
-        for key in sorted(definitions, key=order):
-            position, (settings, captures) = key[0], definitions[key]
+    def outline(self) -> Outline:
+        for position, settings, captures in self.matches.in_order():
             if position not in self.taken:
-                extra = descriptions.get(position)
-                self.place(position, settings, {**captures, **extra} if extra else captures)
-        symbols = without_repeats(self.symbols, self.assigned)
-        return Outline(self.text.line_count, self.file_doc(docs), symbols, imports_in(imports, self.text))
+                self.place(position, settings, captures)
+        symbols, imports = (
+            without_repeats(self.symbols, self.assigned),
+            imports_in(self.matches.imports, self.text),
+        )
+        return Outline(self.text.line_count, self.file_doc(self.matches.docs), symbols, imports)
 
     def file_doc(self, strings: list[Node | Span]) -> str:
         for node in strings:
@@ -133,45 +98,24 @@ class OutlineBuilder:
 
     def place(self, position: int, settings: Settings, captures: Captures) -> None:
         """Finds the symbol around a match, and adds the match to it as a member or a base."""
-        start = captures["definition"][0].start_byte if "name" in captures else None
+        kind = settings.get("kind")
         # In `a, b = 1, 2`, one node defines two names. But a macro's test lies in the function that it seems.
-        shared = None if settings.get("kind") == "test" else start
-        while (around := self.enclosing[-1]).end <= position or around.start == shared:
+        start = captures["definition"][0].start_byte if kind and kind != "test" else None
+        while (around := self.enclosing[-1]).end <= position or around.start == start:
             self.enclosing.pop()
         _, _, parent, owner = around
         in_function = owner >= 0 and self.symbols[owner].kind in FUNCTIONS
-        if start is None:
+        if not kind:
             if parent >= 0 and not in_function:
                 self.symbols[parent].bases += base_names(self.text.of(captures["base"]))
             return
-        if settings["kind"] == "field":
-            parent = self.holder(parent, settings)
-            if parent < 0:
-                return
-        elif (in_function and "outermost" in settings) or (
-            settings["kind"] == "route" and self.is_test(parent)
-        ):
-            return
-        if narrow := narrowed(settings, captures, "name", self.text.source):
+        if kind == "field":
+            parent = type_of_field(self.symbols, parent, settings)
+        is_wanted = parent >= 0 if kind == "field" else not (in_function and "outermost" in settings)
+        if is_wanted and (narrow := narrowed(settings, captures, "name", self.text.source)):
             self.taken.add(position)
-            add = self.add_titled if settings["kind"] in TITLED else self.add
+            add = self.add_titled if kind in TITLED else self.add
             add(settings, narrow, parent, owner)
-
-    def is_test(self, number: int) -> bool:
-        symbol = self.symbols[number] if number >= 0 else None
-        return symbol is not None and (symbol.kind == "test" or bool(TEST_FUNCTION.match(symbol.qualified)))
-
-    def holder(self, parent: int, settings: Settings) -> int:
-        """Finds the symbol that a field belongs to, or -1 if its type has no name."""
-        symbols = self.symbols
-        if "in_method" in settings:
-            while parent >= 0 and symbols[parent].kind in ("function", *TITLED):
-                parent = symbols[parent].parent
-            parent = symbols[parent].parent if parent >= 0 and symbols[parent].kind == "method" else -1
-        is_held = parent >= 0 and (
-            symbols[parent].kind in OWNERS or symbols[parent].kind == settings.get("in")
-        )
-        return parent if is_held else -1
 
     def add(self, settings: Settings, captures: Captures, parent: int, owner: int) -> None:
         text, name_node, kind = self.text, captures["name"][0], cast(Kind, settings["kind"])
@@ -184,83 +128,78 @@ class OutlineBuilder:
         if not name:
             return
         line, column = text.position(name_start)
-        top, generics = self.with_attributes(start)
-        first = min(text.row(top) + 1, line)
-        last = max(self.last_row(node) + 1, line)
+        top, generics = self.matches.attributes_above(start)
+        first = min(text.row(top) + 1, line) if top < text.starts[line - 1] else line
+        last = max(self.last_row(node) + 1, line) if node.end_byte > text.starts[line] else line
         if kind == "type" and self.repeats_a_type(name, last):
             return
         symbol = Symbol(name, name, kind, parent, first, last, line, column + (name != written), name)
         modifiers = text.source[max(start, name_start - MODIFIER_BYTES) : name_end]
         symbol.private = "public" not in settings and self.private.search(modifiers) is not None
-        if not self.symbols or self.symbols[-1].first != first:
-            symbol.doc = self.doc(captures, first - 1)
+        symbol.doc = self.doc(captures, first)
         self.qualify(symbol, settings, captures, parent if kind == "field" else owner)
         if kind not in ("constant", "field"):  # Its value may be a secret.
             self.describe(symbol, settings, captures)
         if (label := settings.get("label")) and (symbol.bases or "{bases}" not in label):
             symbol.label = label.format(name=name, bases=", ".join(symbol.bases))
-        if "type" in captures and "value" not in captures and "untyped" not in captures:
-            symbol.type = self.declared_type(settings, captures)
+        if "type" in captures:
+            symbol.type = declared_type(settings, captures, self.on_one_line)
         if generics := captures.get("generics") or generics:
             symbol.generics = self.on_one_line(generics[0].start_byte, generics[0].end_byte)
         if "repeated" in captures:
             self.taken.add(captures["repeated"][0].start_byte)
-        if self.decorators and self.decorators[-1][1]["name"][0].start_byte < name_start:
-            self.add_routes_of(symbol, top, name_start, owner)
+        if self.matches.decorators:
+            self.add_routes(symbol, self.matches.decorators_between(top, name_start), owner)
+        self.append(symbol, node, settings, owner)
+
+    def append(self, symbol: Symbol, node: Node | Span, settings: Settings, owner: int) -> None:
         number = len(self.symbols)
         if "assigned" in settings:
             self.assigned.add(number)
         elif "in_method" not in settings:
-            self.enclosing.append(
-                Enclosing(start, node.end_byte, number, owner if kind in TRANSPARENT else number)
-            )
+            owner = owner if symbol.kind in TRANSPARENT else number
+            self.enclosing.append(Enclosing(node.start_byte, node.end_byte, number, owner))
         self.symbols.append(symbol)
 
     def add_titled(self, settings: Settings, captures: Captures, parent: int, owner: int) -> None:
         """Adds a test, or a route that a call registers."""
         node = (captures.get("extent") or captures["definition"])[0]
         symbol = self.titled(cast(Kind, settings["kind"]), captures, parent)
-        if not symbol.name.strip():
-            return
-        symbol.first = min(self.text.row(node.start_byte) + 1, symbol.name_line)
-        symbol.last = max(self.last_row(node) + 1, symbol.name_line)
         around = self.symbols[parent] if parent >= 0 else None
         if symbol.kind == "route":
+            is_wanted = not (around and is_test(around))
             symbol.qualified = symbol.label = route_in(settings, captures, self.text).label
-        elif around and around.name == symbol.name and around.kind in FUNCTIONS:
-            return  # `TEST(Basket, Adds)` is a function that already has its title.
         else:
+            is_same_node = self.enclosing[-1].start == node.start_byte
+            # `TEST(Basket, Adds)` is a function that already has its title.
+            is_wanted = not (around and is_same_node and around.name == symbol.name)
             keyword = self.text.of(captures["keyword"]) if "keyword" in captures else "test"
             symbol.label = f'{"".join(keyword.split())} "{symbol.name}"'
-            if around and self.enclosing[-1].start != node.start_byte:
+            if around and not is_same_node:
                 symbol.qualified = around.qualified[-NAME_CHARACTERS:] + TITLE_SEPARATOR + symbol.name
-        if not self.symbols or self.symbols[-1].first != symbol.first:
-            symbol.doc = self.doc(captures, symbol.first - 1)
-        self.enclosing.append(Enclosing(node.start_byte, node.end_byte, len(self.symbols), owner))
-        self.symbols.append(symbol)
+        if is_wanted and symbol.name.strip():
+            symbol.first = min(self.text.row(node.start_byte) + 1, symbol.name_line)
+            symbol.last = max(self.last_row(node) + 1, symbol.name_line)
+            symbol.doc = self.doc(captures, symbol.first)
+            self.append(symbol, node, settings, owner)
 
-    def add_routes_of(self, handler: Symbol, start: int, name_start: int, owner: int) -> None:
+    def add_routes(self, handler: Symbol, decorators: list[Match], owner: int) -> None:
         """Adds the routes that a definition's decorators name, each just before it and with its lines."""
-        found = []
-        while self.decorators and (position := self.decorators[-1][1]["name"][0].start_byte) < name_start:
-            match = self.decorators.pop()
-            found += [match] * (position >= start)
-        routes = combined([route_in(*match, self.text) for match in found])
-        if handler.kind in TYPES and routes:
+        routes = combined([route_in(*match, self.text) for match in decorators])
+        if routes and handler.kind in TYPES:
             self.prefixes[len(self.symbols)] = routes[0].path
-        for route, (_, captures) in zip(routes, found, strict=False) if handler.kind in FUNCTIONS else ():
+        for route, (_, captures) in zip(routes, decorators, strict=False):
             symbol = self.titled("route", captures, handler.parent)
             symbol.first, symbol.last = handler.first, handler.last
             symbol.qualified = symbol.label = route.under(self.prefixes.get(owner, "")).label
-            self.symbols += [symbol] * bool(symbol.name)
+            if symbol.name and handler.kind in FUNCTIONS:
+                self.symbols.append(symbol)
 
     def titled(self, kind: Kind, captures: Captures, parent: int) -> Symbol:
         """Starts a symbol whose name is the first line of a string, without its quotes."""
         node = (captures.get("path") or captures["name"])[0]
         written = self.text.between(node.start_byte, min(node.end_byte, node.start_byte + NAME_CHARACTERS))
-        written = written.partition("\n")[0]
-        quote = written[: len(written) - len(written.lstrip(written[:1]))] if written[:1] in "\"'`" else ""
-        name = written[len(quote) :].removesuffix(quote)
+        quote, name = unquoted(written.partition("\n")[0])
         line, column = self.text.position(node.start_byte)
         return Symbol(name, name, kind, parent, line, line, line, column + len(quote), name)
 
@@ -268,19 +207,6 @@ class OutlineBuilder:
         """Tells whether an alias is the second `line` of `typedef struct line {…} line;`."""
         previous = next((each for each in reversed(self.symbols) if each.kind not in TRANSPARENT), None)
         return previous is not None and (previous.name, previous.last) == (name, last)
-
-    def declared_type(self, settings: Settings, captures: Captures) -> str:
-        nodes = captures["type"]
-        last = nodes[-1]
-        if "tagged" in settings and isinstance(last, Node) and last.child_by_field_name("body"):
-            nodes = last.children_by_field_name("name")  # `struct line {…} first;`
-        if not nodes or nodes[-1].end_byte - nodes[0].start_byte > HEADER_BYTES:
-            return ""
-        written = self.on_one_line(nodes[0].start_byte, nodes[-1].end_byte).lstrip(": ")
-        if "pointer" in captures:
-            written += " " + "".join(self.text.of(captures["pointer"]).split())
-        written = without_values(written, "quoted_types" in settings)
-        return written if len(written) <= LONGEST_TYPE else ""
 
     def is_quoted(self, name: str) -> bool:
         return len(name) > 2 and name[0] + name[-1] in ('""', "''", "``", "[]") and not self.language.prose
@@ -330,27 +256,17 @@ class OutlineBuilder:
         return code
 
     def doc(self, captures: Captures, first: int) -> str:
-        doc, top = "", first
+        """Finds the docs of the definition that starts on a line. Of several, they are the first one's."""
+        doc, top = "", first - 1
+        if self.symbols and self.symbols[-1].first == first:
+            return ""
         if "doc" in captures:
             doc = comments.string_sentence(self.text.of(captures["doc"]))
         elif self.language.docs:
-            doc, top = comments.doc_above(self.text.lines, first, self.language)
+            doc, top = comments.doc_above(self.text.lines, first - 1, self.language)
         if not self.symbols:
             self.header_rows = top
         return doc
-
-    def with_attributes(self, start: int) -> tuple[int, Sequence[Node | Span]]:
-        """Finds where a definition's attributes start, and any type parameters among them."""
-        above = []
-        generics: Sequence[Node | Span] = ()
-        while self.attributes and self.attributes[-1]["attribute"][0].start_byte < start:
-            above.append(self.attributes.pop())
-        for captures in reversed(above):
-            attribute = captures["attribute"][0]
-            if not ATTRIBUTE_GAP.fullmatch(self.text.source, attribute.end_byte, start):
-                break
-            start, generics = attribute.start_byte, generics or captures.get("generics", ())
-        return start, generics
 
     def last_row(self, node: Node | Span) -> int:
         """Finds a definition's last row of code, without the blanks and comments that grammars add."""
@@ -365,23 +281,6 @@ class OutlineBuilder:
             if not code:
                 return row
             node = code[-1]
-
-
-def without_repeats(symbols: list[Symbol], assigned: set[int]) -> list[Symbol]:
-    """Drops each assigned field whose class declares that name, or has assigned it above."""
-    if not assigned:
-        return symbols
-    known = {(each.parent, each.name) for number, each in enumerate(symbols) if number not in assigned}
-    kept: list[Symbol] = []
-    numbers = {-1: -1}
-    for number, symbol in enumerate(symbols):
-        if number in assigned:
-            if (symbol.parent, symbol.name) in known:
-                continue
-            known.add((symbol.parent, symbol.name))
-        numbers[number], symbol.parent = len(kept), numbers[symbol.parent]
-        kept.append(symbol)
-    return kept
 
 
 def signature_bytes(captures: Captures) -> tuple[int, int]:

@@ -3,12 +3,13 @@
 import re
 from typing import NamedTuple
 
+from llmcache.model import Symbol
 from llmcache.syntax.captures import Captures, Settings, Text
+from llmcache.syntax.names import unquoted
 
 # In `get`, `GetMapping`, `HttpGet`, `RequestMethod.GET` or `["GET", "POST"]`.
 METHOD = re.compile(r"(?:\b|(?<=[a-z])(?=[A-Z]))(?i:get|post|put|patch|delete|head|options)(?![a-z])")
-# A route that a test sets up is a part of that test.
-TEST_FUNCTION = re.compile(r"test|Test|Benchmark")
+LONGEST_PATH = 300
 
 
 class Route(NamedTuple):
@@ -28,8 +29,15 @@ class Route(NamedTuple):
 def route_in(settings: Settings, captures: Captures, text: Text) -> Route:
     written = " ".join(text.of([node]) for node in captures.get("method", ()))
     methods = METHOD.findall(written) or (settings.get("method") or "").split()
-    path = text.of(captures["path"]).partition("\n")[0].strip("\"'`") if "path" in captures else ""
+    path = (
+        unquoted(text.of(captures["path"]).partition("\n")[0][:LONGEST_PATH])[1] if "path" in captures else ""
+    )
     return Route(tuple(dict.fromkeys(map(str.upper, methods))), path)
+
+
+def is_test(symbol: Symbol) -> bool:
+    """Tells whether a route that is set up in a definition is only a part of a test."""
+    return symbol.kind == "test" or symbol.qualified.startswith(("test", "Test", "Benchmark"))
 
 
 def combined(routes: list[Route]) -> list[Route]:
