@@ -8,7 +8,7 @@ COMMANDS = {
     "watch": "keep a workspace warm, and show what changes",
     "show": "print a folder's map, a file's outline or a symbol's source, as Claude gets it",
     "search": "find code by a name, a question or an error message",
-    "refs": "list the uses of a symbol",
+    "refs": "list the uses, declarations and overrides of symbols",
     "summaries": "turn model-written summaries on or off, or list them",
     "stats": "show what llmcache has saved and spent",
     "gc": "remove what has gone unused",

@@ -1,4 +1,4 @@
-"""Describes expressions and patterns by the names that they start from. docs/languages.md has the captures."""
+"""Describes expressions and patterns by the names that they start from. See docs/languages.md."""
 
 import re
 from functools import cache

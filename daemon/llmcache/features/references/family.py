@@ -76,7 +76,7 @@ class Family:
 
 
 async def overrides(resolver: Resolver, member: Definition, other: Definition) -> bool | None:
-    """Tells whether one member overrides or implements another. Returns None if it fits but does not say so."""
+    """Tells whether one member overrides or implements another. None means that it only fits."""
     rules, kinds = member.file.type_rules, {member.symbol.kind, other.symbol.kind}
     if rules.fields_apart and "field" in kinds:
         return False

@@ -1,4 +1,4 @@
-"""Judges each occurrence of a name: it is one definition's for certain, it may be, or it is something else."""
+"""Judges each occurrence of a name: it is one definition's for certain, it may be, or it is not."""
 
 from typing import Literal
 
@@ -62,11 +62,12 @@ class ReferenceFinder:
     ) -> None:
         self._session, self._inference = session, Inference(resolver)
         self.name, self.family = name, family
-        self.aliases = {name, *(_accessors(family.target) if family else ())}
+        self.names = {name, *(_accessors(family.target) if family else ())}
+        """The name, and those of the accessors that stand for it."""
+        self._aliases = {name}
         """The name, and those under which the files seen so far import or export it."""
         self.renamers: list[tuple[OpenFile, str]] = []
         """Those files, for the caller to follow."""
-        self.left_out: list[LeftOut] = []
         self.room = most
         """How many more uses it will judge. Below 0, some were left out."""
         self._files = 0
@@ -75,42 +76,41 @@ class ReferenceFinder:
     def resolver(self) -> DiskResolver:
         return self._inference.resolver
 
-    async def references(self, file: OpenFile) -> list[Reference]:
-        """Picks what in one file's code is, or may be, the target or a relative, and files the rest."""
+    async def references(self, file: OpenFile) -> tuple[list[Reference], list[LeftOut]]:
+        """Sorts one file's code into what is, or may be, the target or a relative, and what is not."""
         self._files += 1
         if self._files % FILES_PER_RESOLVER == 0:
             self._inference = Inference(DiskResolver(self._session, self.resolver.links))
         file = await self.resolver.adopt(file)
-        found = [each for other in file.named(self.name) if (each := await self._defining(file, other))]
-        names = {
-            self.name,
-            *await self._aliases_in(file),
-            *(_accessors(self.family.target) if self.family else ()),
-        }
+        verdicts = [await self._defining(file, other) for other in file.named(self.name)]
         uses = [
             use
-            for name in names
+            for name in self.names | await self._aliases_in(file)
             for use in file.uses_of(name)
-            if use.name != self.name or not file.defined_at(use)
+            if name != self.name or not file.defined_at(use)
         ]
         judged, self.room = uses[: max(0, self.room)], self.room - len(uses)
         for use in judged:
             await yield_to_requests()
             verdict = await self._judged(file, use)
-            if isinstance(verdict, Reference) and (verdict.certain or use.name == self.name):
-                found.append(verdict)
-            elif isinstance(verdict, str) and use.name == self.name:
-                self.left_out.append(LeftOut(file.path, use.line, use.column, verdict))
-        return sorted(found, key=lambda each: (each.line, each.column))
+            if isinstance(verdict, Reference):
+                # Another name counts only where it is known to stand for the target.
+                verdicts += [verdict] * (verdict.certain or use.name == self.name)
+            elif use.name == self.name:
+                verdicts.append(LeftOut(file.path, use.line, use.column, verdict))
+        verdicts.sort(key=lambda each: (each.line, each.column))
+        return (
+            [each for each in verdicts if isinstance(each, Reference)],
+            [each for each in verdicts if isinstance(each, LeftOut)],
+        )
 
-    async def _defining(self, file: OpenFile, other: Definition) -> Reference | None:
+    async def _defining(self, file: OpenFile, other: Definition) -> Reference | LeftOut:
         symbol, family = other.symbol, self.family
         place = symbol.name_line, symbol.name_column
         relation = family and await family.relation(self.resolver, other)
         if not family or not relation:
             name = symbol.qualified if self._session.may_show(file.path) else ""
-            self.left_out.append(LeftOut(file.path, *place, "definition", name))
-            return None
+            return LeftOut(file.path, *place, "definition", name)
         is_target = (file.path, other.number) == (family.target.file.path, family.target.number)
         found = self._reference(
             file, *place, "definition" if is_target else relation.role, certain=relation.is_certain
@@ -144,7 +144,7 @@ class ReferenceFinder:
         return found if fits else "misfit"
 
     async def _may_stand_in(self, target: Definition, outside: Outside) -> bool:
-        """Tells whether a value of a library's type may be of the target's type, which extends a library's."""
+        """Tells whether a library's value may be of the target's type, since that extends a library's."""
         owner = (
             target.symbol.kind in MEMBERS
             and target.file.type_rules.dynamic
@@ -162,11 +162,11 @@ class ReferenceFinder:
     async def _aliases_in(self, file: OpenFile) -> set[str]:
         found = set()
         for item in file.outline.imports if self.family else ():
-            if item.alias not in ("", self.name) and (item.name or "default") in self.aliases:
+            if item.alias not in ("", self.name) and (item.name or "default") in self._aliases:
                 meant = await self.resolver.called(await self.resolver.imported(file, item))
                 if self.family and self.family.includes(meant):
                     found.add(item.alias)
-        self.aliases |= found
+        self._aliases |= found
         self.renamers += [(file, alias) for alias in found]
         return found
 

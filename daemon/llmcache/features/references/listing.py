@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import groupby
 
-from llmcache.features.references.finder import DEFINING_ROLES, Reference
+from llmcache.features.references.finder import DEFINING_ROLES, Reason, Reference
 from llmcache.features.references.survey import Survey
 from llmcache.phrases import counted, first_that_fit, join_present, labelled_list
 
@@ -17,7 +17,7 @@ RELATIONS = {
     "override": "Overridden or implemented by",
     "sibling": "Others that override or implement the same",
 }
-REASONS = {
+REASONS: dict[Reason, str] = {
     "other": "of other definitions",
     "outside": "of a library's",
     "local": "of local variables",
@@ -39,8 +39,8 @@ def listing(found: Survey, shown: Shown, budget: int, limit: int) -> list[str]:
         ("In comments and docs", comments, COMMENTS_SHARE),
     ]
     lines = _definitions(found.references, shown, limit - budget)
-    if not uses and not texts and not found.unexamined:
-        lines.append("No uses in code." if not comments else "")
+    if not (uses or found.mentions or found.unexamined or found.unsearched):
+        lines.append("No uses in code.")
     sections = [each for each in sections if each[1]]
     for number, (title, references, share) in enumerate(sections):
         # Those below keep a little room, whatever this one needs.
@@ -66,7 +66,7 @@ def verdict(found: Survey, shown: Shown, notice: str) -> str:
     ]
     if gap := join_present(" ", *gaps, notice):
         return f"Incomplete. {gap}"
-    return f"Complete: every occurrence of {found.name} is accounted for above."
+    return f"Complete: every occurrence of {found.name} is listed or counted above."
 
 
 def _definitions(references: list[Reference], shown: Shown, room: int) -> list[str]:
@@ -133,7 +133,7 @@ def _left_out(found: Survey, shown: Shown) -> str:
     counts = Counter(each.reason for each in found.left_out)
     parts = [
         f"{counted(counts[reason], 'use')} {words}" for reason, words in REASONS.items() if counts[reason]
-    ]  # type: ignore[index]
+    ]
     others = [
         join_present(" ", each.name, f"({shown(each.path)} L{each.line})")
         for each in found.left_out

@@ -75,7 +75,7 @@ async def nearby_uses(
     size: int,
     most: int,
 ) -> NearbyUses:
-    """Judges up to `most` uses: in the file `first`, and in a few of the most important that can see the target."""
+    """Judges up to `most` uses: in the file `first`, and in a few important ones that hold the name."""
     links, name = resolver.links, target.name
     finder = ReferenceFinder(session, resolver, name, Family(target, []), most=most)
     holders = (
@@ -95,9 +95,8 @@ async def nearby_uses(
         cost = links.index.files[path].size if path != first and path in links.index.files else 0
         if cost <= size and finder.room > 0 and (file := await resolver.open(path)):
             size -= cost
-            found += [
-                each for each in await finder.references(file) if each.role not in (*DEFINING_ROLES, "import")
-            ]
+            references, _ = await finder.references(file)
+            found += [each for each in references if each.role not in (*DEFINING_ROLES, "import")]
             holders -= {path} if finder.room >= 0 else set()
     certain = [each for each in found if each.certain]
     return NearbyUses(certain, len(found) - len(certain), len(holders) + (finder.room < 0 and not holders))

@@ -1,6 +1,7 @@
-"""Implements `find_references`: all that a rename of a symbol would touch, apart from what only shares its name."""
+"""Implements `find_references`: all that a rename would touch, apart from what only shares the name."""
 
 import time
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from llmcache.features.references.family import Family, overrides
 from llmcache.features.references.links import LinkService
 from llmcache.features.references.listing import listing, verdict
 from llmcache.features.references.lookup import Ambiguous, SymbolLookup
-from llmcache.features.references.survey import Survey, survey
+from llmcache.features.references.survey import Extent, Survey, survey
 from llmcache.index.replies import REPLY_LIMIT, Reply
 from llmcache.index.session import Session
 from llmcache.phrases import join_present
@@ -21,19 +22,35 @@ MAX_NAMES = 10
 LONGEST_NAME = 500
 # A name with more unrelated definitions than this gets their list instead of their uses.
 MAX_MEANINGS = 3
+# Each of a name's definitions is compared with every other.
+MAX_COMPARED = 100
 # About 2,000 tokens of lines for one symbol, and half as much again for each further one.
 BUDGET = 8000
 # A file's uses are parsed once and then stored, so asking again gets further.
 SECONDS = 8
 
-Section = tuple[str, dict[str, object]]
-"""The text and the data of one definition's part of a reply."""
+
+class Question(NamedTuple):
+    """One definition whose uses are wanted, or a name that has none."""
+
+    symbol: str
+    target: Definition | None
+    place: str
+    missing: NotFound | None = None
+    """Why there is no target."""
+
+
+class Section(NamedTuple):
+    """One question's part of a reply."""
+
+    text: str
+    data: dict[str, object]
 
 
 async def find_references(
     link_service: LinkService, session: Session, *, symbol: str, path: str = ""
 ) -> Reply[object]:
-    """Lists the uses of comma-separated symbols. A `path` that holds a definition picks it; any other narrows the uses."""
+    """Lists the uses of comma-separated symbols. A `path` picks a definition, or else narrows the uses."""
     names = list(dict.fromkeys(filter(None, (name.strip().removesuffix("()") for name in symbol.split(",")))))
     if not 0 < len(names) <= MAX_NAMES or max(map(len, names)) > LONGEST_NAME:
         raise LlmcacheError(
@@ -42,87 +59,76 @@ async def find_references(
     links = link_service.of(session.index)
     lookup = await SymbolLookup.of(session, links, path)
     notice = await links.refresh(session) if lookup.source else lookup.notice
-    deadline, sections, errors = time.monotonic() + SECONDS, [], []
-    for name in names:
-        try:
-            sections += await _sections(
-                DiskResolver(session, links), lookup, name, len(names), notice, deadline
+    deadline, resolver = time.monotonic() + SECONDS, DiskResolver(session, links)
+    asked = [each for name in names for each in await _questions(resolver, lookup, name)]
+    sections = []
+    for each in asked:
+        if isinstance(each, Ambiguous):
+            sections.append(Section(join_present("\n", str(each), notice), {"ambiguous": str(each)}))
+            continue
+        name = each.target.name if each.target else split_name(each.symbol)[-1]
+        found = await survey(session, resolver, name, each.target, Extent(each.place, lookup.path, deadline))
+        if each.missing and not (found.references or found.mentions or found.left_out):
+            sections.append(
+                Section(join_present(" ", str(each.missing), notice), {"error": str(each.missing)})
             )
-        except Ambiguous as candidates:
-            sections.append((join_present("\n", str(candidates), notice), {"ambiguous": str(candidates)}))
-        except NotFound as error:
-            sections.append((join_present(" ", str(error), notice), {"error": str(error)}))
-            errors.append(error)
-    text = "\n\n".join(text for text, _ in sections)
-    if len(errors) == len(names):
+        else:
+            sections.append(_section(session, each, found, notice, len(asked)))
+    text = "\n\n".join(each.text for each in sections)
+    if all("error" in each.data for each in sections):
         raise NotFound(text)
-    return Reply(text, sections[0][1] if len(sections) == 1 else {"symbols": [data for _, data in sections]})
+    return Reply(text, sections[0].data if len(asked) == 1 else {"symbols": [each.data for each in sections]})
 
 
-async def _sections(
-    resolver: DiskResolver, lookup: SymbolLookup, symbol: str, sharing: int, notice: str, deadline: float
-) -> list[Section]:
-    """Reports on each definition that one name stands for, or on the bare name if it has none."""
-    session, place, missing = lookup.session, "", None
-    targets: list[Definition | None] = [None]
-    for attempt in [lookup, SymbolLookup(session, "")] if lookup.path else [lookup]:
+async def _questions(resolver: DiskResolver, lookup: SymbolLookup, symbol: str) -> list[Question | Ambiguous]:
+    """Finds what a name stands for: in the lookup's path, or else anywhere, for its uses in that path."""
+    place, missing = "", None
+    for attempt in [lookup, SymbolLookup(lookup.session, "")] if lookup.path else [lookup]:
         try:
-            targets, missing = [*await _meanings(resolver, attempt, symbol)], None
-            break
+            return [Question(symbol, each, place) for each in await _meanings(resolver, attempt, symbol)]
+        except Ambiguous as candidates:
+            return [candidates]
         except NotFound as error:
             place, missing = lookup.path, error
-    sections, sharing = [], sharing * len(targets)
-    for target in targets:
-        name = split_name(symbol)[-1] if not target or target.symbol.kind == "field" else target.name
-        found = await survey(
-            session, resolver, name, target, place=place, first=lookup.path, deadline=deadline
-        )
-        if missing and not (found.references or found.mentions or found.left_out):
-            raise missing
-        lines = listing(
-            found,
-            session.shown,
-            min(BUDGET * (sharing + 1) // 2, REPLY_LIMIT // 2) // sharing,
-            REPLY_LIMIT * 3 // 4 // sharing,
-        )
-        heading = join_present(
-            "; only its uses in ", _heading(session, symbol, target), place and session.shown(place)
-        )
-        text = join_present("\n", heading, *lines, verdict(found, session.shown, notice))
-        sections.append(
-            (text, _data(session, found, is_complete=not (found.unexamined or found.unsearched or notice)))
-        )
-    return sections
+    return [Question(symbol, None, place, missing)]
 
 
 async def _meanings(resolver: DiskResolver, lookup: SymbolLookup, symbol: str) -> list[Definition]:
-    """Finds the definitions that a name stands for, one for each family. Raises Ambiguous if they are many."""
-    try:
-        found, ambiguity = [await lookup.find(symbol)], None
-    except Ambiguous as error:
-        found, ambiguity = await lookup.find_all(symbol), error
-    files = [await resolver.open(each.parsed.source.path) for each in found]
-    definitions = [
-        one
-        for each, file in zip(found, files, strict=True)
-        if file
-        for one in [one for one in file.named(each.first.name) if one.symbol == each.first]
-    ]
+    """Finds the definitions that a name stands for, one for each family. Raises Ambiguous for many."""
+    candidates = lookup.preferred(symbol, await lookup.candidates(symbol))
+    # Namesakes in tests or libraries are not meant.
+    candidates = [each for each in candidates if resolver.links.role_weight(each.path) == 1] or candidates
+    if len(candidates) > MAX_COMPARED:
+        raise lookup.ambiguous(symbol, candidates)
+    definitions: list[Definition] = []
+    for found in await lookup.opened(symbol, candidates):
+        file = await resolver.open(found.parsed.source.path)
+        definitions += (
+            [each for each in file.named(found.first.name) if each.symbol == found.first] if file else []
+        )
     if not definitions:
         raise NotFound(f"{symbol} is the title of a test, a route or a section, which nothing refers to.")
-    # Namesakes in tests or libraries are not meant, nor fields beside functions.
-    definitions = [
-        each for each in definitions if resolver.links.role_weight(each.file.path) == 1
-    ] or definitions
-    definitions = [each for each in definitions if each.symbol.kind != "field"] or definitions
     meanings: list[Definition] = []
-    for each in sorted(definitions, key=lambda each: -each.symbol.length):
+    # A type comes before its constructors, and a body before its prototypes.
+    for each in sorted(definitions, key=lambda each: (each.is_constructor, -each.symbol.length)):
         is_heir = any([await overrides(resolver, each, other) for other in definitions])
-        if (not is_heir and not each.is_constructor) or len(definitions) == 1:
-            meanings += [each] * (not any(Family(one, definitions).includes(each) for one in meanings))
-    if ambiguity and (len(meanings) > MAX_MEANINGS or (lookup.left_out and len(meanings) > 1)):
-        raise ambiguity
+        if not is_heir and not any(Family(one, definitions).includes(each) for one in meanings):
+            meanings.append(each)
+        if len(meanings) > MAX_MEANINGS:
+            raise lookup.ambiguous(symbol, candidates)
     return sorted(meanings, key=definitions.index) or definitions[:1]
+
+
+def _section(session: Session, question: Question, found: Survey, notice: str, sharing: int) -> Section:
+    """Words a survey in its share of a reply."""
+    budget = min(BUDGET * (sharing + 1) // 2, REPLY_LIMIT // 2) // sharing
+    lines = listing(found, session.shown, budget, REPLY_LIMIT * 3 // 4 // sharing)
+    where = question.place and session.shown(question.place)
+    heading = join_present("; only its uses in ", _heading(session, question.symbol, found.target), where)
+    return Section(
+        join_present("\n", heading, *lines, verdict(found, session.shown, notice)),
+        _data(session, found) | {"complete": not (found.unexamined or found.unsearched or notice)},
+    )
 
 
 def _heading(session: Session, symbol: str, target: Definition | None) -> str:
@@ -133,16 +139,14 @@ def _heading(session: Session, symbol: str, target: Definition | None) -> str:
     return f"{title} ({session.shown(target.file.path)} L{own.first}-{own.last})"
 
 
-def _data(session: Session, found: Survey, *, is_complete: bool) -> dict[str, object]:
-    target, references = found.target, [each for each in found.references if each.role != "definition"]
-    may_show = target and session.may_show(target.file.path)
-    lists = {"references": references, "mentions": found.mentions, "left_out": found.left_out}
+def _data(session: Session, found: Survey) -> dict[str, object]:
+    target, shown = found.target, session.shown
+    symbol = target.symbol if target and session.may_show(target.file.path) else None
     return {
-        "definition": target
-        and {"path": session.shown(target.file.path), "symbol": target.symbol if may_show else None},
-        **{
-            key: [replace(each, path=session.shown(each.path)) for each in entries]
-            for key, entries in lists.items()
-        },
-        "complete": is_complete,
+        "definition": target and {"path": shown(target.file.path), "symbol": symbol},
+        "references": [
+            replace(each, path=shown(each.path)) for each in found.references if each.role != "definition"
+        ],
+        "mentions": [replace(each, path=shown(each.path)) for each in found.mentions],
+        "left_out": [replace(each, path=shown(each.path)) for each in found.left_out],
     }

@@ -1,5 +1,6 @@
 """Finds what a name stands for, as far as scopes, imports and inheritance say. It needs only outlines."""
 
+import os
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -7,7 +8,7 @@ from collections.abc import Awaitable, Callable, Collection
 from functools import cache, partial
 
 from llmcache.features.references.definitions import Definition, OutlinedFile, Target, sole
-from llmcache.features.references.imports import Locator, folder_of
+from llmcache.features.references.imports import Locator, folder_of, folder_of_module
 from llmcache.model import FUNCTIONS, TYPES, Import
 from llmcache.syntax.names import split_name
 
@@ -40,7 +41,7 @@ class Resolver(ABC):
         """Finds the files that may define a name, in a package or anywhere."""
 
     async def lookup(self, file: OutlinedFile, name: str, line: int, unless: Collection[str] = ()) -> Target:
-        """Resolves a bare name that is no local variable. A member whose kind is in `unless` is passed over."""
+        """Resolves a bare name that is no local variable, passing over members of the kinds in `unless`."""
         scopes = file.around(line)
         # Decorators, bases and default values belong to the scope outside.
         if (
@@ -191,9 +192,12 @@ class Resolver(ABC):
         return [each for each in group if definition.is_same(each)] or [definition]
 
     async def called(self, target: Target) -> Target:
-        """Finds what a call runs. For a module from `require`, that is its one export."""
+        """Finds what a call runs. For a module, that is its one export, or else the one named after it."""
         file = await self._load(target) if isinstance(target, str) and not target.endswith("/") else None
-        return (file and await self._top_level(file, "default")) or target
+        if not file:
+            return target
+        own_name = os.path.basename(folder_of_module(file.path))
+        return await self._top_level(file, "default") or sole(self._by_owner(file, own_name)[""]) or target
 
     async def _in_scope(
         self, scope: Definition, name: str, unless: Collection[str], *, innermost: bool
@@ -222,7 +226,8 @@ class Resolver(ABC):
         if is_module and (path := self.locator.submodule(file.path, file.rules, name)):
             return path  # Rust's `mod money;`
         # `Thing = None` is the fallback for an import that failed, and `class A(A)` extends an imported A.
-        if own and own[-1].symbol.kind != "constant" and own[-1].symbol.name_line != line:
+        is_replaced = own and file.type_rules.redefines and own[-1].symbol.kind != "constant"
+        if is_replaced and own[-1].symbol.name_line != line:
             return own[-1]
         for item in file.binding(name, None):
             if found := await self.imported(file, item):
@@ -301,11 +306,11 @@ class Resolver(ABC):
 
 
 def _by_owner(file: OutlinedFile, name: str) -> defaultdict[str | int, list[Definition]]:
-    """Groups a name's definitions by owner, and by their parent's index: generated code may have thousands."""
+    """Groups a name's definitions by owner and by their parent's index, since there may be thousands."""
     groups: defaultdict[str | int, list[Definition]] = defaultdict(list)
     for each in file.named(name):
         groups[each.symbol.parent].append(each)
-        if each.owner or not each.parent:
+        if each.owner or not (each.parent or each.symbol.kind in NO_TYPES):
             groups[each.owner].append(each)
         if each.owner and each.is_top_level:
             groups[""].append(each)

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import NamedTuple
 
 from llmcache.errors import LlmcacheError
 from llmcache.features.references.definitions import Definition
@@ -20,11 +21,20 @@ from llmcache.index.session import Session
 from llmcache.syntax.languages import ImportRules, import_rules, language_for
 from llmcache.tasks import yield_to_requests
 from llmcache.workspace.roots import is_in_folder
-from llmcache.workspace.source import Source
 
 MAX_USES = 50_000
 # Keeps two parser workers busy, and leaves the others to hover.
 FILES_AT_ONCE = 2
+
+
+class Extent(NamedTuple):
+    """How far a survey goes."""
+
+    place: str
+    """The file or folder whose occurrences are wanted."""
+    first: str
+    """The file or folder whose occurrences are listed before the others."""
+    deadline: float
 
 
 @dataclass
@@ -45,74 +55,92 @@ class Survey:
     """By path, what is uncertain about a file's lines that hold the name."""
 
 
+class _Findings(NamedTuple):
+    """One file's part of a survey."""
+
+    references: list[Reference]
+    left_out: list[LeftOut]
+    mentions: list[Reference]
+    doubt: str
+
+
 async def survey(
-    session: Session,
-    resolver: DiskResolver,
-    name: str,
-    target: Definition | None,
-    *,
-    place: str,
-    first: str,
-    deadline: float,
+    session: Session, resolver: DiskResolver, name: str, target: Definition | None, extent: Extent
 ) -> Survey:
-    """Surveys the files in `place`, and lists those in `first` before the others."""
-    links, search, result = resolver.links, await session.index.search_index(), Survey(name, target)
+    """Accounts for each occurrence of a name, as the target's or not. With no target, none is certain."""
     other_files = asyncio.ensure_future(session.index.other_files_holding(name))
-    finder = ReferenceFinder(
-        session, resolver, name, target and await family_of(resolver, target), most=MAX_USES
-    )
+    links, search = resolver.links, await session.index.search_index()
+    family = target and await _family_of(resolver, target)
+    finder = ReferenceFinder(session, resolver, name, family, most=MAX_USES)
     near, home = (links.files_that_can_use(target.file, name), target.file.path) if target else (set(), "")
 
     def is_wanted(path: str) -> bool:
-        return (is_in_folder(path, place) or path == home) and session.may_name(path)
+        return (is_in_folder(path, extent.place) or path == home) and session.may_name(path)
 
     def order(path: str) -> tuple[object, ...]:
-        return path != home, not is_in_folder(path, first), -links.role_weight(path), path not in near, path
+        is_first = is_in_folder(path, extent.first)
+        return path != home, not is_first, -links.role_weight(path), path not in near, path
 
-    holders = filter(is_wanted, {path for each in finder.aliases for path in search.files_using(each)})
-    queue = deque(sorted(holders, key=lambda path: (path != home and path not in near, order(path))))
-    found: dict[str, list[Reference]] = {}
-    followed = set()
-    while queue and time.monotonic() < deadline and finder.room >= 0:
-        batch = [queue.popleft() for _ in range(min(FILES_AT_ONCE, len(queue)))]
-        for path, file in zip(
-            batch, await asyncio.gather(*(_code(finder, path) for path in batch)), strict=True
-        ):
-            finder.left_out = (
-                [each for each in finder.left_out if each.path != path] if path in found else finder.left_out
-            )
-            before, is_new = len(finder.left_out), path not in found
-            found[path] = await finder.references(file) if file else []
-            if finder.room < 0:
-                queue.appendleft(path)
-            elif is_new:
-                known = {(each.line, each.column) for each in (*found[path], *finder.left_out[before:])}
-                await _add_mentions(session, result, file.parsed.source if file else path, known)
-                if file and (doubt := _doubt_about(name, file.parsed)):
-                    result.doubts[path] = doubt
-        while finder.renamers:
-            file, alias = finder.renamers.pop()
-            if (file.path, alias) not in followed:
-                followed.add((file.path, alias))
-                users = links.files_that_can_use(file, "" if alias == "default" else alias) - set(queue)
-                queue += sorted(filter(session.may_name, users))
+    holders = {path for each in finder.names for path in search.files_using(each)}
     others = await other_files
-    for path in filter(is_wanted, others.paths):
-        if time.monotonic() < deadline and len(result.mentions) < MAX_USES:
-            await _add_mentions(session, result, path, set())
-        else:
-            queue.append(path)
-    kept = sorted((path for path in found if is_in_folder(path, place)), key=order)
-    result.references = [each for path in kept for each in found[path]]
-    result.left_out = [each for each in finder.left_out if is_in_folder(each.path, place)]
-    result.mentions = [each for each in result.mentions if is_in_folder(each.path, place)]
-    result.mentions.sort(key=lambda each: (each.role == "comment", order(each.path)))
-    result.unexamined += queue
+    paths = sorted(filter(is_wanted, holders.union(others.paths)), key=order)
+    queue = deque(sorted(paths, key=lambda path: path != home and path not in near))
+    found = await _examine(session, finder, queue, extent.deadline)
+    result = Survey(name, target, unexamined=list(queue))
     result.unsearched += [(path, reason) for path, reason in others.unsearched if is_wanted(path)]
+    for path in sorted((path for path in found if is_in_folder(path, extent.place)), key=order):
+        if findings := found[path]:
+            result.references += findings.references
+            result.left_out += findings.left_out
+            result.mentions += findings.mentions
+            result.doubts |= {path: findings.doubt} if findings.doubt else {}
+        else:
+            result.unexamined.append(path)
     return result
 
 
-async def family_of(resolver: DiskResolver, target: Definition) -> Family:
+async def _examine(
+    session: Session, finder: ReferenceFinder, queue: deque[str], deadline: float
+) -> dict[str, _Findings | None]:
+    """Takes files from a queue while time and room last, and adds those that use the name under another."""
+    found: dict[str, _Findings | None] = {}
+    followed = set()
+    while queue and time.monotonic() < deadline and finder.room >= 0:
+        batch = [queue.popleft() for _ in range(min(FILES_AT_ONCE, len(queue)))]
+        files = await asyncio.gather(*(_code(finder, path) for path in batch))
+        for path, file in zip(batch, files, strict=True):
+            found[path] = await _findings(session, finder, path, file)
+            if finder.room < 0:
+                queue.appendleft(path)
+        while finder.renamers:
+            renamer, alias = finder.renamers.pop()
+            if (renamer.path, alias) not in followed:
+                followed.add((renamer.path, alias))
+                users = finder.resolver.links.files_that_can_use(renamer, "" if alias == "default" else alias)
+                queue += sorted(filter(session.may_name, users - set(queue)))
+    return found
+
+
+async def _findings(
+    session: Session, finder: ReferenceFinder, path: str, file: OpenFile | None
+) -> _Findings | None:
+    """Judges the name in a file's code, if that is given, and finds it in the rest of its text."""
+    await yield_to_requests()
+    try:
+        source = file.parsed.source if file else await session.read(session.absolute(path), for_places=True)
+    except LlmcacheError:
+        return None
+    references, left_out = await finder.references(file) if file else ([], [])
+    known = {(each.line, each.column) for each in references} | {
+        (each.line, each.column) for each in left_out
+    }
+    # Past the room for uses, what is left of the code would pass for text.
+    rest = list(islice(mentions(session, source, finder.name, known), max(0, finder.room + 1)))
+    finder.room -= len(rest)
+    return _Findings(references, left_out, rest, _doubt_about(finder.name, file.parsed) if file else "")
+
+
+async def _family_of(resolver: DiskResolver, target: Definition) -> Family:
     """Finds a definition's relatives among all those of its name."""
     namesakes = []
     for path in files_defining(resolver.links.search, target.name) if resolver.links.search else ():
@@ -123,29 +151,14 @@ async def family_of(resolver: DiskResolver, target: Definition) -> Family:
 
 
 async def _code(finder: ReferenceFinder, path: str) -> OpenFile | None:
-    """Opens a file with its uses, unless its code cannot mean the target."""
+    """Opens a file with its uses, unless it has no code that can mean the target."""
+    indexed = finder.resolver.links.index.files.get(path)
     rules = finder.family.target.file.rules if finder.family else ImportRules()
     # What has no rules of its own, such as a Protobuf message, may be used from any language.
-    if rules != ImportRules() and (language := language_for(path)) and import_rules(language) != rules:
+    if not indexed or rules not in (ImportRules(), import_rules(indexed.language)):
         return None
     file = await finder.resolver.open(path)
     return file and await finder.resolver.with_uses(file)
-
-
-async def _add_mentions(
-    session: Session, result: Survey, file: Source | str, known: set[tuple[int, int]]
-) -> None:
-    path = file if isinstance(file, str) else file.path
-    try:
-        source = (
-            await session.read(session.absolute(path), for_places=True) if isinstance(file, str) else file
-        )
-        result.mentions += islice(mentions(session, source, result.name, known), MAX_USES + 1)
-    except LlmcacheError:
-        result.unexamined.append(path)
-    if len(result.mentions) > MAX_USES:
-        result.unsearched.append((path, f"past {MAX_USES:,} occurrences"))
-    await yield_to_requests()
 
 
 def _doubt_about(name: str, parsed: Parsed) -> str:

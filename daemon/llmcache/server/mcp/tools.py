@@ -48,8 +48,8 @@ TOOLS = (
     ),
     Tool(
         "find_references",
-        "Uses of a symbol, each with its caller and line: certain ones, then same-name ones. "
-        "path: where it is defined.",
+        "All that renaming a symbol (or a,b,c) would touch, in any text file: overrides, then uses, each "
+        "with its caller and line. path: where it is defined.",
         always_loaded=True,
     ),
     Tool(

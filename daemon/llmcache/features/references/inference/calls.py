@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from llmcache.features.references.definitions import Definition
 from llmcache.features.references.inference import assignments, library
-from llmcache.features.references.inference.declared import Context, Outside, Type
+from llmcache.features.references.inference.declared import Context, Outside, Type, itself
+from llmcache.features.references.inference.forms import may_mean
 from llmcache.features.references.inference.library import Call
 from llmcache.features.references.inference.overloads import choose_overload
 from llmcache.features.references.inference.written import FUNCTION, Written, parse_type
@@ -22,16 +23,20 @@ async def chosen(inference: "Inference", found: Type, call: Call) -> Type:
     target = await resolver.called(found.of) if isinstance(found.of, str) else found.of
     if not isinstance(target, Definition):
         return found
-    twins = [target] if use.variable and not file.type_rules.loose_arity else resolver.twins(target)
+    twins = [target] if use.variable else resolver.twins(target)
     if target.symbol.kind in ("interface", "type"):
         target = next((each for each in twins if each.symbol.kind not in ("interface", "type")), target)
+    may_inherit = False
     if target.symbol.kind in TYPES:
         twins = [each for each in await resolver.members(target, target.name) if each and each.is_constructor]
     elif file.type_rules.overloads and target.symbol.kind == "method" and not target.has_unnamed_type:
         through = found.receiver and found.receiver.of
         owner = through if isinstance(through, Definition) else await resolver.type_of(target)
-        twins = list(filter(None, await resolver.members(owner, target.name) if owner else ())) or twins
+        members = await resolver.members(owner, target.name) if owner else []
+        twins, may_inherit = list(filter(None, members)) or twins, None in members
     twins = [each for each in twins if each.symbol.kind in FUNCTIONS]
+    if may_inherit and not any(may_mean(file, use, each) for each in twins):
+        return itself(Outside(use.name, "package"), found.receiver)
     if len(twins) > 1 and use.arguments is not None:
         arguments = [await _argument(inference, call, each) for each in use.arguments]
         best = await choose_overload(inference.types, twins, arguments, found.receiver)

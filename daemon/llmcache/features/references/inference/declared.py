@@ -169,8 +169,11 @@ class DeclaredTypes:
         name = written.name
         if not name or context.depth > DEEPEST_TYPE:
             return None
+        if name == "typeof":
+            named = await self._resolver.type_named(context.file, written.arguments[0].name, context.line)
+            return itself(named) if named else None
         arguments = tuple([await self._of(each, context) for each in written.arguments])
-        if name.rpartition(".")[2] in ("type", "Type", "typeof") and arguments:
+        if name.rpartition(".")[2] in ("type", "Type") and arguments:
             return arguments[0] and arguments[0]._replace(is_instance=False)
         if name == "map" or (not name[0].isalpha() and name[0] not in "_$"):
             return Type(Outside(name, "standard" if name in ("[]", "map") else ""), arguments)
@@ -182,8 +185,10 @@ class DeclaredTypes:
             return await self._parameter(name, scope, context._replace(depth=context.depth + 1))
         found = await self._resolver.type_named(context.file, name, context.line)
         if isinstance(found, Definition):
-            is_type = found.symbol.kind in TYPES
-            return Type(found, arguments, is_instance=is_type)
+            if found.symbol.kind in TYPES:
+                return Type(found, arguments)
+            # Only in a dynamic language can a value serve as a type.
+            return itself(found) if context.file.type_rules.dynamic else None
         if name.rpartition(".")[2] in (*SELF, *ANYTHING):
             return await self._unnamed_self(context) if name in SELF else None
         return Type(await self.outside(context.file, name, context.line), arguments)

@@ -7,7 +7,7 @@ from llmcache.features.references.inference.written import ARRAY, FUNCTION, MANY
 Argument = Type | None
 
 # How well an argument fits a parameter. An ancestor fits less well for each generation between.
-EXACT, ANCESTOR, WIDENED, UNKNOWN, ANYTHING, NEVER = 100, 90, 40, 20, 10, -MANY
+EXACT, ANCESTOR, WIDENED, BOXED, UNKNOWN, ANYTHING, NEVER = 100, 90, 40, 30, 20, 10, -MANY
 # Each converts to those after it.
 NUMBERS = ("byte", "short", "char", "int", "long", "float", "double")
 PLAIN = (*NUMBERS, "boolean", "string")
@@ -37,7 +37,7 @@ async def choose_overload(
 
 
 async def _fit(types: DeclaredTypes, argument: Argument, parameter: Type | None) -> int:
-    if not argument:
+    if not argument or not argument.is_instance:
         return UNKNOWN
     if not parameter:
         return ANYTHING
@@ -52,13 +52,17 @@ async def _fit(types: DeclaredTypes, argument: Argument, parameter: Type | None)
         is_same = (
             each.of.is_same(parameter.of) if isinstance(each.of, Definition) else each.name == parameter.name
         )
-        if is_same or (not generation and given == wanted in PLAIN):
+        if not is_same and not generation and given == wanted in PLAIN:
+            return BOXED
+        if is_same:
             if wanted == ARRAY:
                 return min(EXACT, await _fit(types, each.argument(0), parameter.argument(0)) + WIDENED)
             return ANCESTOR - generation if generation else EXACT
+    if given in NUMBERS and wanted == "number":
+        return BOXED - 1 if given != "char" else NEVER
     if given in NUMBERS and wanted in NUMBERS:
         distance = NUMBERS.index(wanted) - NUMBERS.index(given)
-        return WIDENED - distance if distance > 0 and wanted != "char" else NEVER
+        return WIDENED - distance if distance > 0 and wanted != "char" and parameter.name.islower() else NEVER
     if isinstance(argument.of, Outside) and not argument.name.isidentifier() and given != ARRAY:
         return UNKNOWN
     if (

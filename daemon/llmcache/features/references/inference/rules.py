@@ -28,6 +28,8 @@ class TypeRules(Struct, frozen=True, eq=False):
     """Type arguments stand in square brackets."""
     dynamic: bool = False
     """A variable takes the type of whatever it is last given, and a member may be added at any time."""
+    redefines: bool = False
+    """A later definition of a name replaces an earlier one, or an import."""
     loose_arity: bool = False
     """A call may have more arguments than the function has parameters, or fewer."""
     overloads: bool = False

@@ -1,7 +1,7 @@
 """Parses types and signatures as programmers write them, in any of the languages."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from llmcache.features.references.inference.rules import TypeRules
@@ -51,11 +51,8 @@ class Signature(NamedTuple):
 
 @lru_cache(4096)
 def parse_type(text: str, rules: TypeRules) -> Written:
-    """Parses a type. Pointers, references and "or nothing" are dropped; what is not understood has no name."""
-
-    def parsed(name: str, parts: list[str]) -> Written:
-        return Written(name, tuple(parse_type(part, rules) for part in parts))
-
+    """Parses a type, less any pointer, reference or "or nothing". What is not understood has no name."""
+    parsed = partial(_composed, rules)
     text = _DECORATION.sub("", re.sub("[\"']", "", text) if rules.square_generics else text)
     outer = outermost(text)
     if len(text) > LONGEST_TYPE or " extends " in outer:
@@ -78,6 +75,12 @@ def parse_type(text: str, rules: TypeRules) -> Written:
     if re.fullmatch(r"\( *\)", outer):
         whole = parsed(TUPLE, _types_of(split(text[1:-1], ","), rules, may_be_bare=True))
         return whole.arguments[0] if len(whole.arguments) == 1 else whole
+    return _named(text, outer, rules)
+
+
+def _named(text: str, outer: str, rules: TypeRules) -> Written:
+    """Parses a type that starts with its name, and has any arguments in brackets after that."""
+    parsed = partial(_composed, rules)
     if text.startswith("typeof "):
         return Written("typeof", (Written(text.removeprefix("typeof ")),))
     named = _NAMED.fullmatch(outer)
@@ -91,6 +94,10 @@ def parse_type(text: str, rules: TypeRules) -> Written:
     if last in _SPELT_OUT and arguments:
         return _choice(parsed(ARRAY if arguments[-1] == "..." else _SPELT_OUT[last], arguments))
     return parsed(named[1], arguments)
+
+
+def _composed(rules: TypeRules, name: str, parts: list[str]) -> Written:
+    return Written(name, tuple(parse_type(part, rules) for part in parts))
 
 
 def _choice(written: Written) -> Written:

@@ -27,6 +27,8 @@
 (assignment_expression left: [(identifier) @write (field_access field: (_) @write)])
 
 (enhanced_for_statement name: (_) @value value: (_) @from (#set! steps item))
+((decimal_floating_point_literal) @value (#match? @value "[fF]$") (#set! type float))
+([(decimal_integer_literal) (hex_integer_literal)] @value (#match? @value "[lL]$") (#set! type long))
 (cast_expression type: (_) @type) @value
 (parenthesized_expression (_) @from) @value
 (array_access array: (_) @from (#set! steps index)) @value
