@@ -200,7 +200,7 @@ def test_a_conflict_that_was_committed_and_merged_again_hides_nothing():
     inner = conflict("    a()\n", "    b()\n")
     text = "def f():\n" + conflict(inner, "    c()\n") + "def g(): ...\n"
     assert ranges(text, "python") == ("f:1-10 g:11-11", [(2, 10)])
-    assert [use.name for use in uses(text, "python")] == ["a", "b", "c"]
+    assert [use.name for use in uses(text, "python")] == ["f", "a", "b", "c", "g"]
 
 
 def test_a_language_with_no_outline_gets_the_whole_conflict_and_the_warning():

@@ -112,7 +112,7 @@ def test_an_unindented_line_in_a_body_cuts_nothing_short(language, above, below,
 def test_an_unindented_statement_that_the_grammar_accepts_cuts_nothing_short():
     text = "def f():\n    a()\nprint(x)\n    b()\n\ndef g(): ...\n"
     assert read("python", text) == ("f:1-4 g:6-6", [(3, 3)])
-    assert [use.name for use in uses(text, "python")] == ["a", "print", "x", "b"]
+    assert [use.name for use in uses(text, "python")] == ["f", "a", "print", "x", "b", "g"]
 
 
 def test_a_failure_is_named_for_the_lines_that_it_touches_or_follows():
@@ -129,8 +129,10 @@ def test_docs_and_uses_below_an_error_are_as_without_it():
     text = 'def first():\n    x = call(1,\n\ndef second(a):\n    "Works."\n    return a\n\nsecond()\n'
     found = outline(text, "python")
     assert (found.doc, found.symbols[1].doc) == ("", "Works.")
-    below = [(use.name, use.line, use.local) for use in uses(text, "python") if use.line > 2]
-    assert below == [("a", 4, True), ("a", 6, True), ("second", 8, False)]
+    mended = text.replace("call(1,", "call(1)")
+    below = [use for use in uses(text, "python") if use.line > 2]
+    assert {use.name for use in below} >= {"a", "second"}
+    assert below == [use for use in uses(mended, "python") if use.line > 2]
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,6 @@ _STOP_WORDS = frozenset(
 )
 # The vocabulary of a large project, in about 25 MB.
 _KEPT_WORDS = 1 << 16
-V = ""
 _LINE_END = "\0"
 _SEPARATORS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else 0 if byte == ord("\n") else ord(" ")
@@ -68,13 +67,11 @@ def extract_terms(text: str, outline: Outline) -> bytes:
     for word, count in times.items():
         for key in stem_keys(word):
             counts[key] = counts.get(key, 0) + count
-    names = [
-        name_stems(symbol.name) if symbol.kind != "field" or "n" in V else [] for symbol in outline.symbols
-    ]
+    names = [name_stems(symbol.name) if symbol.kind != "field" else [] for symbol in outline.symbols]
     counts.update((key ^ NAME, count) for key, count in Counter(chain.from_iterable(names)).items())
     for symbol in outline.symbols:
         if symbol.kind == "field":
-            for name in (symbol.name,) * ("d" in V) + (symbol.qualified,) * ("q" in V):
+            for name in (symbol.name, symbol.qualified):
                 counts.setdefault(name_key(name), 1)
         elif symbol.kind not in ("section", "test", "route"):
             # The count says how well the name fits: a function `save` beats a method, and that a local.
@@ -162,8 +159,8 @@ def _passages(text: str, stream: str, outline: Outline) -> tuple[list[int], list
     lines = text.split("\n")
     owner_of_line = [-1] * len(lines)
     for number, symbol in enumerate(outline.symbols):
-        if symbol.kind == "field" and "p" not in V:
-            continue
+        if symbol.kind == "field":
+            continue  # A line or two is too short to score, and belongs with its type.
         top, end = symbol.first - 1, min(symbol.last, len(lines))
         while top > 0 and owner_of_line[top - 1] == symbol.parent and _COMMENT.match(lines[top - 1]):
             top -= 1

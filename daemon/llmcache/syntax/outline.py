@@ -18,8 +18,8 @@ from llmcache.syntax.names import TITLE_SEPARATOR, TITLED, TRANSPARENT, base_nam
 from llmcache.syntax.provenance import is_minified, says_generated
 from llmcache.syntax.recovery import read
 from llmcache.syntax.routes import combined, is_test, route_in
-from llmcache.syntax.sorted_matches import SortedMatches
 from llmcache.syntax.sides import conflicts_in_code, joined
+from llmcache.syntax.sorted_matches import SortedMatches
 
 # Only a heading comes near this, and a longer one would crowd the rest out of a reply.
 NAME_CHARACTERS = 1000

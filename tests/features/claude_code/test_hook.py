@@ -13,8 +13,10 @@ from tests.support.claude_code import Hooks, large_source
 from tests.support.model_api import save
 
 SOURCE = large_source()
-JS_TEST = "  it('adds', () => {\n    expect(add(1, 2)).toBe(3);\n  });\n"
+JS_CHECK = "    expect(add(1, 2)).toBe(3);\n"
+JS_TEST = f"  it('adds', () => {{\n{JS_CHECK * 10}  }});\n"
 RUBY_TEST = "    it 'adds' do\n      expect(add(1, 2)).to eq(3)\n    end\n"
+RUBY_SET_UP = "    let(:sum) { add(1, 2) }\n"
 
 
 @pytest.fixture
@@ -132,8 +134,8 @@ def test_other_ways_of_saving_a_file_change_nothing(hooks, workspace, data):
         ("binary.c", "\0\1" * 20_000),
         ("log.txt", SOURCE),
         ("ignored.py", SOURCE),
-        ("a.test.ts", f"function helper() {{}}\ndescribe('a', () => {{\n{JS_TEST * 400}}});\n"),
-        ("a_spec.rb", f"module Shop\n  def helper; end\n  describe 'a' do\n{RUBY_TEST * 400}  end\nend\n"),
+        ("a.test.ts", f"describe('a', () => {{\n{JS_TEST * 20}{JS_CHECK * 800}}});\n"),
+        ("a_spec.rb", f"module Shop\n  describe 'a' do\n{RUBY_SET_UP * 900}{RUBY_TEST}  end\nend\n"),
         ("script.py", SOURCE + "print('a step at the top level')\n" * 500),
     ],
     ids=lambda value: value[:10],
@@ -142,6 +144,11 @@ def test_where_an_outline_would_not_serve_the_read_passes(hooks, workspace, name
     workspace.write({name: text.encode(), ".gitignore": "ignored.py"})
     assert hooks.read(name) is None
     assert hooks.write(name) is None
+
+
+def test_a_file_of_tests_is_outlined_by_their_titles(hooks, workspace):
+    workspace.write({"a.test.ts": f"describe('a', () => {{\n{JS_TEST * 80}}});\n"})
+    assert '\n  L2-13 it "adds"\n' in hooks.read("a.test.ts")
 
 
 def test_the_threshold_is_a_setting_and_state_outlives_the_daemon(project):

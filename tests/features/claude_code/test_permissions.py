@@ -83,7 +83,9 @@ def every_reply(agent):
 def test_outside_the_start_folder_only_places_are_given(shop):
     with Agent(shop, "web") as agent:
         assert [reply for reply in every_reply(agent) if "covert" in reply.lower()] == []
-        assert agent.text("find_references", symbol="render").split("\n") == [
+        *listed, verdict, remark = agent.text("find_references", symbol="render").split("\n")
+        assert verdict.startswith("Complete")
+        assert [*listed, remark] == [
             "render (app.py L7-8)",
             "Certain (3 in 1 file):",
             *("../payroll/pay.py", "  L2 import", "  L13", "  L16"),

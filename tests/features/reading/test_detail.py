@@ -47,9 +47,11 @@ def test_an_unknown_name_gets_suggestions_and_no_source(ask):
 def test_an_ambiguous_name_gets_its_candidates(ask, workspace):
     workspace.write({"a.py": "class A:\n    def save(self): ...\nclass B:\n    def save(self, force): ...\n"})
     assert ask("save") == snapshot("""\
-save is ambiguous: 2 definitions. Ask again with a full name or a path.
-a.py L2-2 A.save()
-a.py L4-4 B.save(force)\
+save has 2 definitions.
+a.py L2-2 A.save
+2	    def save(self): ...
+a.py L4-4 B.save
+4	    def save(self, force): ...\
 """)
     assert "force" in ask("B.save")
 

@@ -16,6 +16,7 @@ async def test_outline_through_the_sdk_client(workspace):
 shop/basket.py (45 lines): Basket pricing.
 L3-3 LIMIT
 L6-41 class Basket(Model): One customer's unpaid order.
+  fields: _total
   L9-21 add(product, quantity=1)
   L23-37 total() -> Money: Applies discounts before tax.
   L39-41 total(value)

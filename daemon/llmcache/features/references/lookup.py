@@ -204,7 +204,7 @@ def _listed(session: Session, name: str, hits: list[Candidate]) -> str:
         for path, symbol, _ in hits[:MAX_CANDIDATES]
     ]
     more = [f"and {len(hits) - MAX_CANDIDATES:,} more."] if len(hits) > MAX_CANDIDATES else []
-    heading = f"{name} is ambiguous: {len(hits):,} definitions. Ask again with a full name or a path."
+    heading = f"{name} is ambiguous: {len(hits):,} definitions."
     return "\n".join([heading, *lines, *more])
 
 
