@@ -14,10 +14,13 @@ from collections import defaultdict
 from tree_sitter import QueryCursor
 
 from llmcache.features.reading.outline import render_outline
+from llmcache.index.parsing import Parsed
 from llmcache.model import Summaries
 from llmcache.syntax import grammars
 from llmcache.syntax.languages import LANGUAGES, language_for
+from llmcache.syntax.names import TRANSPARENT
 from llmcache.syntax.outline import outline
+from llmcache.workspace.source import Source
 from tests.benchmarks import languages_oracles as oracles
 from tests.benchmarks.corpora import arguments, fetched, from_npm, from_pypi, run
 
@@ -120,6 +123,7 @@ def measure(language, options):
     missed, unconfirmed = [], []
     for path, found in outlines.items():
         absent, extra = compare(found.symbols, expected[str(path)])
+        extra = [symbol for symbol in extra if symbol.kind not in TRANSPARENT]  # The oracles leave these out.
         if extra and oracle == "Ctags":
             extra = compare(extra, oracles.second_opinion(path, language))[1]
         missed += [("missed", path, line, name) for name, line in absent]
@@ -130,7 +134,8 @@ def measure(language, options):
             file=sys.stderr,
         )
     ratios = [
-        len(render_outline(path.name, found, len(texts[path]), Summaries())) / len(texts[path])
+        len(render_outline(path.name, Parsed(Source.unsaved("", texts[path], language), found), Summaries()))
+        / len(texts[path])
         for path, found in outlines.items()
         if found.lines >= 100
     ]

@@ -58,7 +58,7 @@ TEST_CASE_METHOD(Fixture,
                  "halves")
 {
   go();
-}
+}  // (see above)
 BOOST_FIXTURE_TEST_CASE(rounds, Fixture) {}
 TEST(Fare, IsAFunction) {}
 """,

@@ -70,13 +70,10 @@ def extract_terms(text: str, outline: Outline) -> bytes:
     names = [name_stems(symbol.name) if symbol.kind != "field" else [] for symbol in outline.symbols]
     counts.update((key ^ NAME, count) for key, count in Counter(chain.from_iterable(names)).items())
     for symbol in outline.symbols:
-        if symbol.kind == "field":
-            for name in (symbol.name, symbol.qualified):
-                counts.setdefault(name_key(name), 1)
-        elif symbol.kind not in ("section", "test", "route"):
-            # The count says how well the name fits: a function `save` beats a method, and that a local.
+        if symbol.kind not in ("section", "test", "route"):
+            # The count says how well the name fits: a function `save` beats a method, a local, and a field.
             key, depth = name_key(symbol.name), symbol.qualified.count(".") + symbol.qualified.count("::")
-            counts[key] = max(counts.get(key, 1), 3 - depth)
+            counts[key] = max(counts.get(key, 0), 0 if symbol.kind == "field" else max(1, 3 - depth))
             if symbol.qualified != symbol.name:
                 counts[name_key(symbol.qualified)] = 1
     starts, owners, lengths = _passages(text, stream, outline)

@@ -37,10 +37,11 @@ IN_DECLARATION = rf"""(?x) [ ] (?=[A-Z_][A-Z_a-z0-9]) (?:
     | (?<!define[ ]) (?:[A-Z_]*UNUSED|__unused|FAR(?=[ ]?\*))\b (?!\()
     )"""
 
-# But not the cast in `(int) MAX_SIZE;`
+# But not the cast in `(int) MAX_SIZE;`, nor a test below a comment that ends with a bracket.
 AFTER_PARAMETERS = rf"""(?x) (?P<kept>\)(?:[ ]const)?)
     (?: (?:\s+ (?=__|\w*(?:EXCEPT|THROW)) {MACRO})++ (?=\s*[;{{])      # `int size() const NOEXCEPT;`
-      | (?:\s+ {MACRO})++ (?=\s*(?:\{{|:[ ]|=[ ]0|override)|(?<=\));)  # `void lock() REQUIRES(mutex_);`
+      | (?:\s+ (?!\w*TEST) {MACRO})++                                  # `void lock() REQUIRES(mutex_);`
+        (?=\s*(?:\{{|:[ ]|=[ ]0|override)|(?<=\));)
     )"""
 
 C_MACROS = (SECOND_BRANCH, DIRECTIVE, PARAMETER_WRAPPER, AT_LINE_START, IN_DECLARATION, AFTER_PARAMETERS)

@@ -168,7 +168,7 @@ CPP = Language(
 ROWS = (
     Language(
         "python",
-        ".py .pyi .pyw sconstruct sconscript #!python #!pypy #!uv",
+        ".py .pyi .pyw .ipynb sconstruct sconscript #!python #!pypy #!uv",
         comments=HASH,
         docs=(),
         private=r"\b_(?!_\w+__$)\w*$",

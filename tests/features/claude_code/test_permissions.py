@@ -89,7 +89,7 @@ def test_outside_the_start_folder_only_places_are_given(shop):
             "render (app.py L7-8)",
             "Certain (3 in 1 file):",
             *("../payroll/pay.py", "  L2 import", "  L13", "  L16"),
-            "Files that Read would have to ask for are given by path and line only. Use Read.",
+            "Files that Read would have to ask for are given by path and line only.",
         ]
         assert agent.text("get_file_detail", symbol="pay").startswith("../payroll/pay.py L11-13\nFiles that")
         assert "use Read" in agent.text("understand_file", path="../payroll/pay.py")

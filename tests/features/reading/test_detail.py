@@ -76,7 +76,7 @@ def test_a_very_long_function_says_where_it_was_cut(ask, workspace):
     workspace.write({"a.py": f"def long():\n{body(3000)}"})
     reply = ask("long")
     assert len(reply) < REPLY_LIMIT + 1000
-    assert "Reply limit reached. Read lines" in reply
+    assert "Reply limit reached: lines" in reply
 
 
 def test_an_unknown_language_falls_back_to_a_pattern_search_and_says_so(ask, workspace):

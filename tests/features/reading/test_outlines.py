@@ -73,7 +73,7 @@ def test_past_the_reply_limit_it_says_how_to_get_the_rest(workspace):
             reply = client.text("understand_file", path=path)
             assert len(reply) < REPLY_LIMIT + 500
             names += re.findall(r"function_number_(\d+)", reply)
-            path = "".join(re.findall(r"call understand_file with (\S+)", reply))
+            path = "".join(re.findall(r"in the outline of (\S+)", reply))
     assert names == [str(number) for number in range(4000)]
 
 

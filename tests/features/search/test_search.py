@@ -205,7 +205,7 @@ def test_replies_stay_small_on_huge_inputs(workspace, search):
     workspace.write({f"many/file{n}.py": "def run():\n" + "    log_event(1)\n" * 100 for n in range(100)})
     workspace.write({"web/app.min.js": "a=1;" * 20_000 + "rareCall();" + "b=2;" * 20_000})
     assert len(search("log_event")) < 500
-    assert search("run").endswith("100 files define it. Give its class or a path, or raise limit.")
+    assert search("run").endswith(" of 100 files that define it.")
     assert len(paths(search("log_event", limit=10**9))) == 50
     assert re.search(r"1: …\S{30,60}rareCall\(\);\S{30,90}…", search("rareCall"))
 

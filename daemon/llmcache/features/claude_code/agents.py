@@ -92,7 +92,7 @@ class Agents:
         """Words what a reply needs to add about where it comes from, and what it leaves out."""
         remarks = []
         if session.has_withheld_text:
-            remarks.append("Files that Read would have to ask for are given by path and line only. Use Read.")
+            remarks.append("Files that Read would have to ask for are given by path and line only.")
         if call not in self._announced and has_worktrees(session.root):
             start = f", and paths start at {session.base}" if session.base != session.root else ""
             remarks.append(

@@ -199,9 +199,7 @@ class ToolUse:
         # With lone carriage returns, Read's line numbers are not the outline's.
         if parsed.outline.lines > source.data.count(b"\n") + 1 or not is_accounted_for(parsed):
             return ""
-        outline = render_outline(
-            path, parsed.outline, len(source.data), self.hooks.summaries.stored(parsed, hit=True)
-        )
+        outline = render_outline(path, parsed, self.hooks.summaries.stored(parsed, hit=True))
         if len(outline) > min(REPLY_LIMIT, LARGEST_SHARE * CHARACTERS_PER_TOKEN * tokens):
             return ""
         return join_present("\n", OPENING.format(path), outline, doubts(source, parsed.outline), CLOSING)

@@ -42,7 +42,7 @@ async def get_file_detail(
         room = REPLY_LIMIT - sum(map(len, parts))
         try:
             if room < 1000:
-                parts.append(f"Reply limit reached. Ask for {name} in another call.")
+                parts.append(f"Reply limit reached: {name} is left out.")
             elif lookup.source and not lookup.parsed:
                 parts.append(detail.by_pattern(lookup.source, name, room))
             else:
@@ -166,8 +166,8 @@ class Detail:
         numbers, shown = list(lines), first_that_fit(lines.values(), room)
         sent.update(numbers[: len(shown)])
         if len(shown) < len(lines):
-            advice = f"Reply limit reached. Read lines {numbers[len(shown)]}-{last} of the file for the rest."
-            shown += [advice] if shown else [shortened(lines[first], min(room, 2000)), advice]
+            remark = f"Reply limit reached: lines {numbers[len(shown)]}-{last} are left out."
+            shown += [remark] if shown else [shortened(lines[first], min(room, 2000)), remark]
         return "\n".join(shown)
 
     def by_pattern(self, source: Source, name: str, room: int) -> str:
@@ -208,5 +208,5 @@ def _member_list(outline: Outline, summaries: Summaries, heading: str, chosen: l
         if len(shown) < len(lines)
         else ""
     )
-    advice = join_present("; ", "Ask for them by name", shed, cut, MODEL_LEGEND if summaries.symbols else "")
-    return "\n".join([f"{heading} is large, so here are its members. {advice}.", *shown])
+    remark = join_present("; ", "here are its members", shed, cut, MODEL_LEGEND if summaries.symbols else "")
+    return "\n".join([f"{heading} is large, so {remark}.", *shown])

@@ -4,7 +4,6 @@ import re
 
 from llmcache.errors import Unparsable
 from llmcache.features.reading.outline import file_heading, render_outline
-from llmcache.features.reading.uncovered import uncovered_stretches
 from llmcache.features.references.links import LinkService
 from llmcache.features.references.related import used_by
 from llmcache.features.summaries.service import SummaryService
@@ -35,11 +34,7 @@ async def understand_file(
         heading = file_heading(path, parsed.outline, summaries, "whole text")
         parts = [heading, *footer, source.text.removesuffix("\n")]
     else:
-        uncovered = uncovered_stretches(parsed)
-        parts = [
-            render_outline(path, parsed.outline, len(source.data), summaries, from_line, uncovered),
-            *footer,
-        ]
+        parts = [render_outline(path, parsed, summaries, from_line), *footer]
     data = {"path": path, "outline": parsed.outline, "summaries": summaries}
     return Reply(join_present("\n", *parts), data, [source])
 
@@ -57,4 +52,4 @@ def _without_outline(path: str, source: Source, reason: str) -> str:
     if len(source.data) < SMALL_FILE_BYTES:
         heading = f"{path} ({size}; whole text) has no outline: {reason}."
         return join_present("\n", heading, doubts(source, None), source.text.rstrip())
-    return f"{path} ({size}) has no outline: {reason}. Read it, or ask get_file_detail for a name in it."
+    return f"{path} ({size}) has no outline: {reason}."

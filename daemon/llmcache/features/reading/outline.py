@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from heapq import merge
 from operator import itemgetter
 
+from llmcache.features.reading.uncovered import uncovered_stretches
+from llmcache.index.parsing import Parsed
 from llmcache.index.replies import MODEL_LEGEND, MODEL_MARK, REPLY_LIMIT
 from llmcache.model import Outline, Summaries, Symbol
 from llmcache.phrases import counted, first_that_fit, join_present, labelled_list, shortened
@@ -19,24 +21,17 @@ LONGEST_FIELDS = 400
 LONGEST_REMARK = "some notes, fields and parameters left out"
 
 
-def render_outline(
-    path: str,
-    outline: Outline,
-    size: int,
-    summaries: Summaries,
-    from_line: int = 1,
-    uncovered: Sequence[tuple[int, int]] = (),
-) -> str:
-    """Writes the outline of a file of `size` bytes. Definitions are left out only at the reply limit."""
+def render_outline(path: str, parsed: Parsed, summaries: Summaries, from_line: int = 1) -> str:
+    """Writes a file's outline. Definitions are left out only at the reply limit."""
+    outline, size = parsed.outline, len(parsed.source.data)
     chosen = [number for number, symbol in enumerate(outline.symbols) if symbol.first >= from_line]
     gaps = [
         (first, f"L{first}-{last} (code outside any definition)")
-        for first, last in uncovered
+        for first, last in uncovered_stretches(parsed)
         if first >= from_line
     ]
-    fixed = len(file_heading(path, outline, summaries, LONGEST_REMARK)) + sum(
-        len(text) + 1 for _, text in gaps
-    )
+    heading = file_heading(path, outline, summaries, LONGEST_REMARK)
+    fixed = len(heading) + sum(len(text) + 1 for _, text in gaps)
     room = min(max(SMALLEST_BUDGET, size * SHARE) + len(summaries.file), REPLY_LIMIT) - fixed
     most = min(max(SMALLEST_WITH_SUMMARIES, size * SHARE_WITH_SUMMARIES), REPLY_LIMIT) - fixed
     lines, shed = definition_lines(outline, chosen, summaries, room, most)
@@ -46,10 +41,10 @@ def render_outline(
     shown = first_that_fit((text for _, text in rows), REPLY_LIMIT)
     if len(shown) < len(rows):
         line, rest = rows[len(shown)][0], counted(len(rows) - len(shown), "more definition")
-        advice = "use search_code" if line == rows[0][0] else f"call understand_file with {path}:{line}"
-        shown.append(f"Reply limit reached. For the {rest}, {advice}")
+        place = "on the same line" if line == rows[0][0] else f"in the outline of {path}:{line}"
+        shown.append(f"Reply limit reached: {rest}, {place}")
     elif not lines and not outline.unparsed:
-        shown = ["No definitions."]
+        shown.insert(0, "No definitions.")
     return "\n".join([file_heading(path, outline, summaries, shed), *shown])
 
 

@@ -9,8 +9,10 @@ from llmcache.syntax.languages import LANGUAGES
 
 # Fewer lines of code are the set-up and the exports that nearly every file has.
 LONG_STRETCH = 10
-# The lines of an import of many names that hold none, and those that only close a bracket.
-IMPORT_PART = re.compile(r"\s*(?:\W*$|(?:\} )?from |(?:import|package|(?:pub )?use)\b|export (?:type )?\{)")
+# With its list of names, which may run over several lines.
+IMPORT = r"^[ \t]*+(?:import|from|package|(?:pub )?use|export(?= (?:type )?\{)) [^\n{(]*+(?:[{(][^})]*+)?.*"
+# Brackets alone, an attribute or a directive.
+NO_STATEMENT = re.compile(r"\s*+#|\W*+$")
 DOCSTRING = r'''^r?"""(?s:.*?)"""'''
 
 
@@ -22,16 +24,15 @@ def uncovered_stretches(parsed: Parsed) -> list[tuple[int, int]]:
     for first, last in united(spans + outline.unparsed):
         is_covered[first - 1 : last] = [True] * (last - first + 1)
     patterns = [rf"^[ \t]*+{pattern}" for pattern in LANGUAGES[parsed.source.language or ""].comment_patterns]
-    prose = re.compile("|".join([DOCSTRING, *patterns]), re.MULTILINE)
+    ignored = re.compile("|".join([DOCSTRING, IMPORT, *patterns]), re.MULTILINE)
     imports, stretches = {each.line for each in outline.imports}, []
     for covered, group in groupby(range(1, len(lines) + 1), lambda line: is_covered[line - 1]):
         run = list(group)
         if not covered and len(run) >= LONG_STRETCH:
-            text = prose.sub(
-                lambda found: "\n" * found[0].count("\n"), "\n".join(lines[run[0] - 1 : run[-1]])
-            )
+            text = "\n".join(lines[run[0] - 1 : run[-1]])
+            text = ignored.sub(lambda found: "\n" * found[0].count("\n"), text)
             code = {n: line for n, line in zip(run, text.split("\n"), strict=True) if line.strip()}
-            statements = [n for n in code if n not in imports and not IMPORT_PART.match(code[n])]
+            statements = [n for n in code if n not in imports and not NO_STATEMENT.match(code[n])]
             if len(statements) >= LONG_STRETCH:
                 stretches.append((statements[0], max(code)))
     return stretches

@@ -151,7 +151,7 @@ class SymbolLookup:
             symbol.qualified if self.parsed else f"{symbol.qualified} ({session.shown(path)})"
             for path, symbol in await asyncio.to_thread(_similar, name, outlines)
         ]
-        advice = f"Did you mean {', '.join(places)}?" if places else "Try search_code."
+        advice = f"Did you mean {', '.join(places)}?" if places else ""
         where = session.shown(self.path) if self.path else "the workspace"
         doubt = doubts(self.parsed.source, self.parsed.outline) if self.parsed else ""
         return NotFound(join_present(" ", f"{name} was not found in {where}.", advice, doubt))

@@ -6,7 +6,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from llmcache.features.search.query import SearchQuery, is_compound
-from llmcache.features.search.scoring import Scores, strengths
+from llmcache.features.search.scoring import Scores, definers, strengths
 from llmcache.index.inverted import SearchableFile, SearchIndex
 from llmcache.index.terms import DEFINED, MODULE, name_key
 
@@ -46,9 +46,11 @@ def rank(
 
     def named_exactly(field: int) -> dict[SearchableFile, int]:
         postings = index.postings(name_key(query.name, field)) if query.name else {}
-        # That some test or library defines `retry` is chance; `Retry` or `retry_later` is meant.
-        lightest = 1 if query.name.isalpha() and query.name.islower() else 0
-        return {file: fit for file, fit in postings.items() if file in scores and weight(file) >= lightest}
+        # That a field, a test or a library has the name `retry` is chance; `Retry` or `retry_later` is meant.
+        least = 1 if query.name.isalpha() and query.name.islower() else 0
+        return {
+            file: fit for file, fit in postings.items() if file in scores and min(fit, weight(file)) >= least
+        }
 
     defining = named_exactly(DEFINED)
     exact = defining or named_exactly(MODULE)
@@ -59,8 +61,7 @@ def rank(
 
     def sort_key(file: SearchableFile) -> tuple[float, int, float, str]:
         """Puts the files that have the very name first, by role and fit, and the rest by score."""
-        fit = exact.get(file, 0)
-        return weight(file) if fit else 0, fit, scores[file], file.path
+        return weight(file) if file in exact else 0, exact.get(file, 0), scores[file], file.path
 
     leaders = nlargest(limit + SPARE_CANDIDATES, scores, key=sort_key)
     for file in leaders:
@@ -72,7 +73,7 @@ def rank(
 def _named_outside_source(index: SearchIndex, query: SearchQuery) -> Iterator[SearchableFile]:
     """Yields the tests and libraries that alone define a name in the query, which thus asks for them."""
     for word in filter(is_compound, query.title_words & query.words.keys()):
-        files = index.postings(name_key(word))
+        files = definers(index, word)
         if all(file.role != "source" for file in files):
             yield from files
 

@@ -70,7 +70,7 @@ class Scores:
 
     def _named(self, name: str) -> list[Collection[SearchableFile]]:
         """Returns the files that define a name, and those that are named for it."""
-        return [self._index.postings(terms.name_key(name, field)) for field in (terms.DEFINED, terms.MODULE)]
+        return [definers(self._index, name), self._index.postings(terms.name_key(name, terms.MODULE))]
 
     def _add_phrase(self, phrase: str) -> None:
         first, second, third = (self._holders[stem] for stem in phrase)
@@ -91,6 +91,11 @@ class Scores:
 
     def _rarity(self, holders: int) -> float:
         return log(1 + (len(self._index.files) - holders + 0.5) / (holders + 0.5))
+
+
+def definers(index: SearchIndex, name: str) -> list[SearchableFile]:
+    """Finds the files that define a name, but not as a field: most words are some class's field."""
+    return [file for file, fit in index.postings(terms.name_key(name)).items() if fit]
 
 
 def strengths(file: SearchableFile, needle: str) -> dict[int, float]:

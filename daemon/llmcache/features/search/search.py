@@ -173,7 +173,7 @@ def _notices(query: SearchQuery, ranking: Ranking, where: str, skipped: int) -> 
     unshown = ranking.matching - len(ranking.files)
     if not ranking.files:
         notices.append(
-            f"Nothing in {where} matches. Try other words, or grep: only source files "
+            f"Nothing in {where} matches. Only source files "
             f"are searched{f', and {skipped:,} were skipped (see `llmcache status`)' if skipped else ''}."
         )
     elif ranking.name_is_absent:
@@ -182,7 +182,7 @@ def _notices(query: SearchQuery, ranking: Ranking, where: str, skipped: int) -> 
         )
     elif len(ranking.defining) > len(ranking.files):
         notices.append(
-            f"{len(ranking.defining):,} files define it. Give its class or a path, or raise limit."
+            f"Best {len(ranking.files)} of {len(ranking.defining):,} files that define it."
         )
     elif unshown:
         notices.append(f"Best {len(ranking.files)} of {counted(ranking.matching, 'matching file')}.")

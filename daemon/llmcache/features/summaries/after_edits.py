@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 
-from llmcache.features.summaries.workspace import is_own
+from llmcache.features.summaries.workspace import is_summarised_unasked
 from llmcache.features.summaries.writer import USUAL_WORKERS, PurchaseOptions, SummaryWriter
 from llmcache.index.workspace_index import WorkspaceIndex
 from llmcache.index.workspaces import Workspaces
@@ -33,7 +33,7 @@ class EditFollower:
     async def _note_changes(self, root: str, paths: list[str]) -> None:
         """Queues the changed files that may be sent, so that those of a clone hold up none of them."""
         if (consent := self._writer.consent.get()).reaches(root):
-            granted = await asyncio.to_thread(consent.grants, root, filter(is_own, paths))
+            granted = await asyncio.to_thread(consent.grants, root, filter(is_summarised_unasked, paths))
             self.changed.update(((root, path), time.monotonic()) for path in granted)
             self._following.start()
 

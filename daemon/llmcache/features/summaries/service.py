@@ -16,6 +16,7 @@ from llmcache.index.parsing import Parsed
 from llmcache.index.session import Session
 from llmcache.model import Summaries
 from llmcache.tasks import detached
+from llmcache.workspace.notebooks import is_notebook
 from llmcache.workspace.roots import is_in_folder
 
 
@@ -32,7 +33,7 @@ class SummaryService:
     async def of_file(self, session: Session, parsed: Parsed) -> Summaries:
         """Returns a file's summaries. Where they are on, it waits a few seconds for missing ones."""
         summaries = self.cache.stored(parsed, hit=True)
-        if summaries.file or not self._is_on(session, parsed.source.path):
+        if summaries.file or is_notebook(parsed.source.path) or not self._is_on(session, parsed.source.path):
             return summaries
         if self.cache.of_text(parsed).keys.file:
             self.cache.unwritten_use.misses += 1

@@ -59,7 +59,7 @@ async def list_summaries(service: SummaryService, session: Session, *, path: str
     )
     advice = ". To write them: `llmcache index` with summaries on, or the summarize prompt in Claude Code."
     shown = first_that_fit(lines, REPLY_LIMIT)
-    rest = f"{len(lines) - len(shown):,} more; name a folder or a file to see them." if shown != lines else ""
+    rest = f"{len(lines) - len(shown):,} more are past the reply limit." if shown != lines else ""
     heading += f" ({MODEL_LEGEND})" if rows else advice
     return Reply(join_present("\n", heading, *shown, rest, notice), rows)
 

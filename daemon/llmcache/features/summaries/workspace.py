@@ -11,6 +11,7 @@ from llmcache.features.summaries.keys import SummaryKeys, folder_key
 from llmcache.index.workspace_index import IndexedFile
 from llmcache.model import Summaries
 from llmcache.syntax.provenance import is_generated_path, is_vendored
+from llmcache.workspace.notebooks import is_notebook
 from llmcache.workspace.roots import folders_above, is_in_folder
 
 # Enough files to tell what a folder is for, and few enough to summarise on demand.
@@ -39,8 +40,8 @@ class WorkspaceSummaries:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def worth_buying(self) -> list[str]:
-        """Lists the files that are summarised unasked, which leaves out vendored and generated code."""
-        return [path for path, file in self.by_path.items() if file.keys.file and is_own(path)]
+        """Lists the files that are summarised unasked."""
+        return [path for path, file in self.by_path.items() if file.keys.file and is_summarised_unasked(path)]
 
     @cached_property
     def folders(self) -> dict[str, list[str]]:
@@ -71,6 +72,9 @@ class WorkspaceSummaries:
         return (folder_key(texts), texts) if len(texts) > max(1, len(members) / 2) else (b"", [])
 
 
-def is_own(path: str) -> bool:
-    """Tells the project's own code from vendored and generated code."""
-    return not is_vendored(path) and not is_generated_path(path)
+def is_summarised_unasked(path: str) -> bool:
+    """Tells the project's own source from vendored and generated code, and from notebooks.
+
+    An opt-in may date from before notebooks were read, and their cells often hold pasted data.
+    """
+    return not (is_vendored(path) or is_generated_path(path) or is_notebook(path))
