@@ -1,4 +1,8 @@
-"""Which uses are certain, language by language. The cases are in fixtures/references.txt."""
+"""Which uses are certain, language by language. The cases are in fixtures/references/.
+
+A case starts with `=== title | symbol | path`, and each of its files with `--- path`.
+A line that ends in CERTAIN or MAYBE must be listed so, and no other line at all.
+"""
 
 import re
 
@@ -6,7 +10,8 @@ import pytest
 
 from tests.support.paths import FIXTURES
 
-_, *PARTS = re.split(r"(?m)^=== (.*)\n", (FIXTURES / "references.txt").read_text())
+TEXT = "".join(path.read_text() for path in sorted((FIXTURES / "references").iterdir()))
+_, *PARTS = re.split(r"(?m)^=== (.*)\n", TEXT)
 CASES = dict(zip(PARTS[::2], PARTS[1::2], strict=True))
 
 

@@ -1,7 +1,7 @@
 (identifier) @use
 [(type_identifier) (field_identifier)] @field
 (field_expression argument: (_) @receiver field: (field_identifier) @member)
-(call_expression function: [(identifier) @call (field_expression field: (_) @call)])
+(call_expression function: (_) @from arguments: (_) @arguments (#set! steps call)) @value
 (field_designator (field_identifier) @key)
 (preproc_arg) @code
 
@@ -17,3 +17,10 @@
                (array_declarator declarator: (identifier) @bind)
                (init_declarator declarator: [(identifier) @bind (_ . (identifier) @bind)])])
 (assignment_expression left: [(identifier) @write (field_expression field: (_) @write)])
+
+(init_declarator declarator: [(identifier) @value (_ . (identifier) @value)] value: (_) @from)
+(cast_expression type: (_) @type) @value
+(compound_literal_expression type: (_) @type) @value
+(parenthesized_expression (_) @from) @value
+(pointer_expression argument: (_) @from) @value
+(conditional_expression consequence: (_) @from (#set! steps probably)) @value

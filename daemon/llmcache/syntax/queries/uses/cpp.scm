@@ -18,4 +18,9 @@
 (optional_parameter_declaration type: (_) @type declarator: [(identifier) @bind (_ (identifier) @bind)])
 (for_range_loop type: (_) @type declarator: [(identifier) @bind (_ (identifier) @bind)])
 (structured_binding_declarator (identifier) @bind)
-(init_declarator declarator: [(identifier) @bind (_ (identifier) @bind)] value: (new_expression type: (_) @constructor))
+
+(qualified_identifier name: [(qualified_identifier) @from (_ name: (_) @from arguments: (_))]) @value
+(template_function name: (_) @from arguments: (_) @type_arguments) @value
+(template_type name: (_) @from) @value
+(new_expression type: (_) @type) @value
+(for_range_loop declarator: [(identifier) @value (_ (_) @value)] right: (_) @from (#set! steps item))

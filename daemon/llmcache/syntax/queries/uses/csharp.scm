@@ -16,9 +16,13 @@
 (parameter type: (_)? @type name: (_) @bind)
 (implicit_parameter) @bind
 (variable_declaration type: (_) @type (variable_declarator name: (_) @bind))
-(variable_declarator name: (_) @bind (object_creation_expression type: (_) @constructor))
 (foreach_statement type: (_) @type left: (identifier) @bind)
 (catch_declaration type: (_) @type name: (_) @bind)
 (declaration_expression type: (_) @type name: (_) @bind)
 (declaration_pattern type: (_) @type name: (_) @bind)
 (assignment_expression left: [(identifier) @write (member_access_expression name: (_) @write)])
+
+(invocation_expression function: (_) @from arguments: (_) @arguments (#set! steps call)) @value
+(generic_name (identifier) @from (type_argument_list) @type_arguments) @value
+(object_creation_expression type: (_) @type) @value
+(variable_declarator name: (_) @value "=" (_) @from)

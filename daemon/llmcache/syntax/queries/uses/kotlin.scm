@@ -10,7 +10,9 @@
 (class_body) @scope.module
 (parameter (identifier) @bind . (_) @type)
 (variable_declaration (identifier) @bind (_)? @type)
-(property_declaration (variable_declaration (identifier) @bind) (call_expression . (identifier) @constructor))
 (catch_block (identifier) @bind . (_) @type)
 (class_parameter (identifier) @write . ":")
 (assignment left: [(identifier) @write (navigation_expression (identifier) @write .)])
+
+(call_expression . (_) @from (#set! steps call)) @value
+(property_declaration (variable_declaration . (identifier) @value) "=" . (_) @from)

@@ -10,3 +10,6 @@
 (for_generic_clause (variable_list (identifier) @bind))
 (for_numeric_clause name: (_) @bind)
 (assignment_statement (variable_list [(identifier) @write (dot_index_expression field: (_) @write)]))
+
+(function_call name: (_) @from arguments: (_) @arguments (#set! steps call)) @value
+(assignment_statement (variable_list . (_) @value) (expression_list . (_) @from))

@@ -16,7 +16,12 @@
 (property_promotion_parameter type: (_)? @type name: (_) @bind)
 (variadic_parameter name: (_) @bind)
 (assignment_expression left: [(variable_name) @bind (member_access_expression name: (name) @write)])
-(assignment_expression
-  left: (variable_name) @bind right: (object_creation_expression [(name) (qualified_name)] @constructor))
 (foreach_statement "as" [(variable_name) @bind (pair (variable_name) @bind)])
 (catch_clause type: (_) @type name: (_) @bind)
+
+(function_call_expression function: (_) @from arguments: (_) @arguments (#set! steps call)) @value
+(member_call_expression name: (_) @from arguments: (_) @arguments (#set! steps call)) @value
+(scoped_call_expression name: (_) @from arguments: (_) @arguments (#set! steps call)) @value
+(object_creation_expression [(name) (qualified_name)] @type) @value
+(assignment_expression left: (_) @value right: (_) @from)
+(parenthesized_expression (_) @from) @value

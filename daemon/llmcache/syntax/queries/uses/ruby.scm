@@ -13,8 +13,11 @@
 [(optional_parameter name: (_) @bind) (keyword_parameter name: (_) @bind) (splat_parameter name: (_) @bind)
  (hash_splat_parameter name: (_) @bind) (block_parameter name: (_) @bind)]
 (assignment left: [(identifier) @bind (instance_variable) @write (call method: (_) @write)])
-(assignment left: (identifier) @bind right: (call receiver: (_) @constructor method: (_) @new) (#eq? @new "new"))
 (operator_assignment left: [(identifier) @bind (instance_variable) @write])
 (left_assignment_list (identifier) @bind)
 (exception_variable (identifier) @bind)
 (for pattern: (identifier) @bind)
+
+(call method: (_) @from arguments: (_) (#set! steps call)) @value
+(call receiver: [(constant) (scope_resolution)] @type method: (_) @new (#eq? @new "new")) @value
+(assignment left: (_) @value right: (_) @from)

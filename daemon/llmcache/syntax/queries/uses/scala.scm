@@ -17,9 +17,12 @@
 (lambda_expression parameters: (identifier) @bind)
 (val_definition pattern: (identifier) @bind type: (_)? @type)
 (var_definition pattern: (identifier) @bind type: (_)? @type)
-(val_definition pattern: (identifier) @bind value: (instance_expression . (_) @constructor))
 (typed_pattern pattern: (identifier) @bind type: (_) @type)
 ([(tuple_pattern (identifier) @bind) (case_class_pattern pattern: (identifier) @bind)
   (case_clause pattern: (identifier) @bind) (enumerator . (identifier) @bind)]
  (#match? @bind "^[a-z_]"))
 (assignment_expression left: [(identifier) @write (field_expression field: (_) @write)])
+
+(call_expression function: (_) @from (#set! steps call)) @value
+(instance_expression . (_) @type) @value
+(val_definition pattern: (_) @value value: (_) @from)

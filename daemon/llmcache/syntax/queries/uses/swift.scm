@@ -17,7 +17,8 @@
 (if_statement bound_identifier: (_) @bind)
 (guard_statement bound_identifier: (_) @bind)
 (property_declaration name: (pattern bound_identifier: (_) @bind) (type_annotation) @type)
-(property_declaration
-  name: (pattern bound_identifier: (_) @bind) value: (call_expression . (simple_identifier) @constructor))
 (directly_assignable_expression
   [(simple_identifier) @write (navigation_expression suffix: (navigation_suffix suffix: (_) @write))])
+
+(call_expression . (_) @from (#set! steps call)) @value
+(property_declaration name: (pattern bound_identifier: (_) @value) value: (_) @from)
