@@ -1,9 +1,18 @@
 (identifier) @use
 [(constant) (instance_variable) (class_variable)] @field
 (call receiver: (_) @receiver method: (identifier) @member)
-(call method: (identifier) @call @field)
+(call method: (identifier) @call @field @from (#set! steps call)) @value
 (scope_resolution scope: (_) @receiver name: (_) @member)
-(pair key: (hash_key_symbol) @key)
+(pair key: (hash_key_symbol) @key value: (_))
+(pair key: (hash_key_symbol) @use !value)
+; These take the names of the class's own methods.
+(call
+  !receiver method: (identifier) @macro
+  arguments: (argument_list
+    [(simple_symbol) @code (pair key: (_) @option value: (simple_symbol) @code)])
+  (#match? @macro "^((skip_|prepend_)?(before|after|around)_\\w+|validate|helper_method|rescue_from|alias_method|(remove|undef)_method|private|protected|public|module_function|(private|public)_class_method|method|(public_)?send|__send__|respond_to[?])$")
+  (#any-of? @option "if" "unless" "with" "only" "except"))
+(alias alias: (simple_symbol) @code)
 
 [(method) (singleton_method) (block) (do_block) (lambda)] @scope
 (method_parameters (identifier) @bind)
@@ -12,12 +21,18 @@
 (destructured_parameter (identifier) @bind)
 [(optional_parameter name: (_) @bind) (keyword_parameter name: (_) @bind) (splat_parameter name: (_) @bind)
  (hash_splat_parameter name: (_) @bind) (block_parameter name: (_) @bind)]
-(assignment left: [(identifier) @bind (instance_variable) @write (call method: (_) @write)])
-(operator_assignment left: [(identifier) @bind (instance_variable) @write])
-(left_assignment_list (identifier) @bind)
+(assignment left: [(identifier) @bind @declaration (instance_variable) @write (call method: (_) @write)])
+(operator_assignment left: [(identifier) @bind @declaration (instance_variable) @write])
+(left_assignment_list [(identifier) @bind (instance_variable) @write])
 (exception_variable (identifier) @bind)
 (for pattern: (identifier) @bind)
 
-(call method: (_) @from arguments: (_) (#set! steps call)) @value
-(call receiver: [(constant) (scope_resolution)] @type method: (_) @new (#eq? @new "new")) @value
 (assignment left: (_) @value right: (_) @from)
+(operator_assignment left: (_) @value operator: "||=" right: (_) @from)
+(operator_assignment left: (_) @from operator: "||=") @value
+(rescue exceptions: (exceptions . (_) @type .) variable: (exception_variable (_) @value))
+(return "return" @return (argument_list . (_) @from .))
+(method body: (body_statement (_) @from .) "end" @return)
+(singleton_method body: (body_statement (_) @from .) "end" @return)
+(parenthesized_statements (_) @from .) @value
+(binary operator: "||" right: (_) @from (#set! steps probably)) @value
