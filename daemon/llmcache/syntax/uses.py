@@ -81,7 +81,7 @@ class UseFinder:
                 if "type" in settings or not ABOUT_VALUES.isdisjoint(captures):
                     self.values.add(settings, captures)
                 self.file(captures)
-            elif settings["kind"] in FUNCTIONS and (
+            elif settings.get("kind") in FUNCTIONS and (
                 named := narrowed(settings, captures, "name", text.source)
             ):
                 function = (captures.get("value") or captures["definition"])[0]

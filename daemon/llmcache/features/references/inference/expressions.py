@@ -140,7 +140,7 @@ class Inference:
         elif start and file.is_local(start):
             found = await assignments.variable(self, file, start)
         else:
-            found = start and await self.named(file, start)
+            found = await self.named(file, start) if start else None
             if start and found and not start.receiver and isinstance(found.of, Outside):
                 # A script's variables are neither local nor in its outline.
                 found = await assignments.variable(self, file, start) or found

@@ -5,6 +5,7 @@ from llmcache.features.references.disk_resolver import DiskResolver
 from llmcache.features.references.family import MEMBERS, overrides
 from llmcache.features.references.inference.declared import Type
 from llmcache.features.references.inference.forms import may_mean
+from llmcache.features.references.inference.written import ARRAY, OBJECT
 from llmcache.features.references.open_file import OpenFile
 from llmcache.index.terms import stem_keys
 from llmcache.model import Use
@@ -17,7 +18,7 @@ async def guess_member(
     resolver: DiskResolver, file: OpenFile, use: Use, owner: Type | None
 ) -> Definition | None:
     """Picks the member whose type the receiver is named after, or else the only one of a rare name."""
-    if owner and owner.name.isidentifier() and not owner.kind:
+    if owner and not owner.kind and (owner.name.isidentifier() or owner.name in (OBJECT, ARRAY)):
         return None  # The receiver's type is known, and is not the workspace's.
     weight, around = resolver.links.role_weight, file.around(use.line)
     candidates = [
@@ -34,7 +35,7 @@ async def guess_member(
     words = stem_keys(receiver.name) if receiver else ()
     named_after = [each for each in candidates if words and words[-1:] == stem_keys(each.owner)[-1:]]
     is_rare = len(stem_keys(use.name)) > 1 and not file.type_rules.is_standard(use.name)
-    if not named_after and not is_rare:
+    if use.name.startswith("__") or not (named_after or is_rare):
         return None
     candidates = named_after or candidates
     roots = [

@@ -58,11 +58,8 @@ async def _fit(types: DeclaredTypes, argument: Argument, parameter: Type | None)
             if wanted == ARRAY:
                 return min(EXACT, await _fit(types, each.argument(0), parameter.argument(0)) + WIDENED)
             return ANCESTOR - generation if generation else EXACT
-    if given in NUMBERS and wanted == "number":
-        return BOXED - 1 if given != "char" else NEVER
-    if given in NUMBERS and wanted in NUMBERS:
-        distance = NUMBERS.index(wanted) - NUMBERS.index(given)
-        return WIDENED - distance if distance > 0 and wanted != "char" and parameter.name.islower() else NEVER
+    if given in NUMBERS and wanted in (*NUMBERS, "number"):
+        return _converted(given, parameter.name)
     if isinstance(argument.of, Outside) and not argument.name.isidentifier() and given != ARRAY:
         return UNKNOWN
     if (
@@ -75,3 +72,11 @@ async def _fit(types: DeclaredTypes, argument: Argument, parameter: Type | None)
     if given == "string":
         return WIDENED if wanted == "charsequence" else ANYTHING - 1
     return UNKNOWN if any(isinstance(each.of, Outside) for each in line) else NEVER
+
+
+def _converted(given: str, wanted: str) -> int:
+    """Tells how well a number fits another type of number."""
+    if wanted not in NUMBERS:
+        return BOXED - 1 if wanted == "Number" and given != "char" else NEVER
+    distance = NUMBERS.index(wanted) - NUMBERS.index(given)
+    return WIDENED - distance if distance > 0 and wanted != "char" else NEVER
