@@ -32,6 +32,8 @@ def test_reply(workspace):
         reply = bridge.initialize_mcp().text("find_references", symbol="Basket.add")
     assert reply.split("\n") == [
         "Basket.add (shop/basket.py L2-3)",
+        "Overridden or implemented by (1):",
+        "  shop/basket.py L5 Gift.add",
         "Certain (2 in 2 files):",
         "shop/till.py",
         '  L6 ring: basket.add("tea")',
@@ -40,16 +42,18 @@ def test_reply(workspace):
         "Same name only, may be something else (1 in 1 file):",
         "shop/till.py",
         '  L7 ring: seen.add("é日本😀")',
-        "Overridden by: Gift.add (shop/basket.py L5)",
-        "Left out: 1 use of other definitions with this name.",
-        "Also in strings, comments or other languages: shop/settings.py",
+        "In strings, templates and other files (1 in 1 file):",
+        "shop/settings.py",
+        '  L1: ACTION = "add"',
+        "Unrelated definitions: Sum.add (shop/till.py L3)",
+        "Left out: 1 meaning another definition.",
+        "Complete: every occurrence of add is listed or counted above.",
     ]
     assert workspace.cli("refs", "Basket.add()") == reply
 
 
 def test_a_path_picks_the_definition_or_narrows_the_uses(workspace):
     workspace.write(SHOP)
-    assert "add is ambiguous: 3 definitions" in workspace.cli("refs", "add")
     assert workspace.cli("refs", "add", "shop/till.py").startswith("Sum.add (shop/till.py L3-4)\n")
     narrowed = workspace.cli("refs", "Basket.add", "a_tests")
     assert "only its uses in a_tests" in narrowed
@@ -57,14 +61,42 @@ def test_a_path_picks_the_definition_or_narrows_the_uses(workspace):
     assert "ring" not in narrowed
 
 
+def test_several_symbols_and_a_few_namesakes_come_in_one_reply(workspace):
+    def headings(symbol):
+        return [part.split("\n")[0] for part in workspace.cli("refs", symbol).split("\n\n")]
+
+    workspace.write(SHOP)
+    assert headings("add") == ["Basket.add (shop/basket.py L2-3)", "Sum.add (shop/till.py L3-4)"]
+    assert headings("ring, Gift,Gifts") == [
+        "ring (shop/till.py L5-7)",
+        "Gift (shop/basket.py L4-5)",
+        "Gifts was not found in the workspace. Did you mean Gift (shop/basket.py)?",
+    ]
+    assert [each["complete"] for each in workspace.json("refs", "ring,Gift")["symbols"]] == [True, True]
+    workspace.write({"more.py": "class A:\n    def add(self): ...\nclass B:\n    def add(self): ...\n"})
+    assert "add is ambiguous: 5 definitions" in workspace.cli("refs", "add")
+
+
+def test_implementations_are_not_cut_to_make_room_for_guesses(workspace):
+    heirs = {
+        f"heirs/h{n}.py": f"from job import Job\nclass H{n}(Job):\n    def run(self): ...\n"
+        for n in range(150)
+    }
+    guesses = {f"guesses/g{n}.py": "def go(x):\n" + "    x.run()\n" * 40 for n in range(100)}
+    workspace.write({"job.py": "class Job:\n    def run(self): ...\n", **heirs, **guesses})
+    reply = workspace.cli("refs", "Job.run")
+    assert all(f"  {path} L3 H" in reply for path in heirs)
+    assert "Same name only, may be something else (4,000 in 100 files):" in reply
+
+
 def test_namesakes_in_tests_and_other_languages_stay_out_of_the_way(workspace):
     workspace.write(SHOP | {"tests/fakes.py": "class Basket: ...\n", "page.js": "new Basket()\n"})
     reply = workspace.cli("refs", "Basket")
     assert reply.startswith("Basket (shop/basket.py L1-3)\n")
-    assert reply.endswith("other languages: page.js")
+    assert "other files (1 in 1 file):\npage.js\n  L1: new Basket()\n" in reply
 
 
-def test_a_field_has_uses_but_no_definition(workspace):
+def test_a_name_with_no_definition_has_only_possible_uses(workspace):
     reply = workspace.write(SHOP).cli("refs", "Basket.lines")
     assert "no definition is indexed" in reply
     assert "Certain" not in reply
@@ -73,7 +105,10 @@ def test_a_field_has_uses_but_no_definition(workspace):
 
 def test_unused_and_unknown_names(workspace):
     workspace.write(SHOP)
-    assert workspace.cli("refs", "ring").endswith("\nNo uses in code.")
+    assert "\nNo uses in code.\nComplete: " in workspace.cli("refs", "ring")
+    reply = workspace.write({"page.html.j2": "<b>{{ ring(basket) }}</b>\n"}).cli("refs", "ring")
+    assert "page.html.j2\n  L1: <b>{{ ring(basket) }}</b>" in reply
+    assert "No uses" not in reply
     assert "Did you mean Basket (shop/basket.py)?" in workspace.error("refs", "Baskets")
 
 
@@ -84,7 +119,7 @@ def test_bad_names_get_a_short_error(workspace, symbol):
     with workspace.write(SHOP).bridge() as bridge:
         reply = bridge.initialize_mcp().text("find_references", symbol=symbol)
     assert reply.startswith("ERROR: ")
-    assert "Name one symbol" in reply or "was not found" in reply
+    assert "Name 1 to 10 symbols" in reply or "was not found" in reply
     assert len(reply) < 200
 
 
@@ -109,9 +144,10 @@ def test_ten_thousand_uses(workspace):
     reply = workspace.cli("refs", "tick")
     assert len(reply) < 8500
     assert "Certain (10,202 in 201 files):" in reply
-    assert "1, tick()]" in reply
-    shown = sum(line.startswith("  L") for line in reply.split("\n"))
-    assert f"{10_202 - shown:,} not shown" in reply
+    assert "\nlong.py L1, 2\n" in reply
+    listed = sum(line.count(",") + 1 for line in reply.split("\n") if ".py L" in line and "(" not in line)
+    assert f"{10_202 - listed:,} by count: " in reply
+    assert "1, tick()]" in workspace.cli("refs", "tick", "long.py")
     assert len(workspace.json("refs", "tick")["references"]) == 10_202
     assert workspace.cli("refs", "tick", "uses/m7.py").count("run: tick()") == 50
 
@@ -121,7 +157,7 @@ def test_nothing_comes_from_files_that_are_not_served(workspace):
         {".gitignore": "local.py\n", ".llmcacheignore": "hidden.py\n", "lib.py": "def key(): ...\n"}
     )
     workspace.write(dict.fromkeys(("local.py", "hidden.py"), "from lib import key\nkey('hunter2')\n"))
-    assert workspace.cli("refs", "key").endswith("No uses in code.")
+    assert "\nNo uses in code.\n" in workspace.cli("refs", "key")
     assert "is not served" in workspace.error("refs", "key", "local.py")
 
 

@@ -74,5 +74,5 @@ def test_trail_says_when_it_may_not_be_whole(workspace):
     linked(workspace, SHOP | {"other.py": "def run(thing):\n    thing.cents()\n"})
     assert workspace.cli("show", "shop/money.py", "cents").split("\n")[-2:] == [
         "Called by: total",
-        "find_references may find more.",
+        "Not listed: 1 possible use.",
     ]

@@ -23,7 +23,7 @@ LINE_CHARACTERS = 120
 FILES_PER_RESOLVER = 50
 DEFINING_ROLES = ("definition", "declaration", "override", "overridden", "sibling")
 
-Reason = Literal["definition", "other", "local", "outside", "misfit"]
+Reason = Literal["definition", "other", "local", "outside", "misfit", "path"]
 
 
 class Reference(Struct, gc=False):

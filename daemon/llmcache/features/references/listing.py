@@ -18,10 +18,11 @@ RELATIONS = {
     "sibling": "Others that override or implement the same",
 }
 REASONS: dict[Reason, str] = {
-    "other": "of other definitions",
-    "outside": "of a library's",
-    "local": "of local variables",
+    "other": "meaning another definition",
+    "outside": "meaning a library's",
+    "local": "meaning a local variable",
     "misfit": "with the wrong form or number of arguments",
+    "path": "in the paths of imports",
 }
 Shown = Callable[[str], str]
 
@@ -131,9 +132,7 @@ def _line(reference: Reference) -> str:
 
 def _left_out(found: Survey, shown: Shown) -> str:
     counts = Counter(each.reason for each in found.left_out)
-    parts = [
-        f"{counted(counts[reason], 'use')} {words}" for reason, words in REASONS.items() if counts[reason]
-    ]
+    parts = [f"{counts[reason]:,} {words}" for reason, words in REASONS.items() if counts[reason]]
     others = [
         join_present(" ", each.name, f"({shown(each.path)} L{each.line})")
         for each in found.left_out

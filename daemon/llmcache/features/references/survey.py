@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from llmcache.errors import LlmcacheError
-from llmcache.features.references.definitions import Definition
+from llmcache.features.references.definitions import Definition, module_at
 from llmcache.features.references.disk_resolver import DiskResolver
 from llmcache.features.references.family import Family
 from llmcache.features.references.finder import LeftOut, Reference, ReferenceFinder
@@ -137,7 +137,17 @@ async def _findings(
     # Past the room for uses, what is left of the code would pass for text.
     rest = list(islice(mentions(session, source, finder.name, known), max(0, finder.room + 1)))
     finder.room -= len(rest)
-    return _Findings(references, left_out, rest, _doubt_about(finder.name, file.parsed) if file else "")
+    if not file:
+        return _Findings([], [], rest, "")
+    imports, texts = {item.line + slack for item in file.outline.imports for slack in (-1, 0, 1)}, []
+    for each in rest:
+        if each.line in imports and module_at(
+            file.outline, each.line, source.lines[each.line - 1], each.column
+        ):
+            left_out.append(LeftOut(path, each.line, each.column, "path"))
+        else:
+            texts.append(each)
+    return _Findings(references, left_out, texts, _doubt_about(finder.name, file.parsed))
 
 
 async def _family_of(resolver: DiskResolver, target: Definition) -> Family:
