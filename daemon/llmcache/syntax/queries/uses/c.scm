@@ -7,7 +7,8 @@
 (call_expression function: (_) @from arguments: (_) @arguments (#set! steps call)) @value
 (field_designator (field_identifier) @key)
 (initializer_list (initializer_pair . designator: (field_designator (field_identifier) @member))) @receiver
-(preproc_arg) @code
+[(preproc_def (preproc_arg) @code) (preproc_function_def (preproc_arg) @code)]
+(preproc_call directive: (_) @directive (preproc_arg) @code (#not-match? @directive "error|warning"))
 
 [(function_definition) (compound_statement) (for_statement) (preproc_function_def)] @scope
 (declaration declarator: [(function_declarator) (pointer_declarator (function_declarator))] @scope)
@@ -20,7 +21,9 @@
 ((declaration
    type: (_) @type
    declarator: [(identifier) @bind @declaration
-                (pointer_declarator declarator: [(identifier) @bind @declaration (pointer_declarator (identifier) @bind @declaration)])
+                (pointer_declarator
+                  declarator: [(identifier) @bind @declaration (pointer_declarator (identifier) @bind @declaration)
+                               (array_declarator declarator: (identifier) @bind @declaration)])
                 (array_declarator declarator: (identifier) @bind @declaration)
                 (init_declarator declarator: [(identifier) @bind @declaration (_ . (identifier) @bind @declaration)])]) @whole
  (#not-match? @whole "^extern"))

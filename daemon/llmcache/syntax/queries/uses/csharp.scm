@@ -13,6 +13,15 @@
 (invocation_expression function: (_) @from arguments: (_) @arguments (#set! steps call)) @value
 (object_creation_expression type: (_) @call @type arguments: (_)? @arguments) @value
 (argument name: (_) @key)
+; A property often has the name of its type.
+[(parameter type: (identifier) @type_name) (variable_declaration type: (identifier) @type_name)
+ (property_declaration type: (identifier) @type_name) (method_declaration returns: (identifier) @type_name)
+ (foreach_statement type: (identifier) @type_name) (declaration_expression type: (identifier) @type_name)
+ (declaration_pattern type: (identifier) @type_name) (recursive_pattern type: (identifier) @type_name)
+ (cast_expression type: (identifier) @type_name) (as_expression right: (identifier) @type_name)
+ (typeof_expression (identifier) @type_name)
+ (default_expression (identifier) @type_name) (nullable_type (identifier) @type_name)
+ (array_type (identifier) @type_name) (type_argument_list (identifier) @type_name) (base_list (identifier) @type_name)]
 (initializer_expression (assignment_expression left: (identifier) @member)) @receiver
 (with_expression . (_) @receiver (with_initializer . (identifier) @member @write))
 (recursive_pattern type: (_) @receiver (property_pattern_clause (subpattern . (identifier) @member)))

@@ -3,19 +3,19 @@
 [(member_access_expression object: (_) @receiver name: (name) @member)
  (nullsafe_member_access_expression object: (_) @receiver name: (name) @member)
  (class_constant_access_expression . (_) @receiver (name) @member .)
- (scoped_property_access_expression scope: (_) @receiver name: (variable_name (name) @member))]
+ (scoped_property_access_expression scope: (_) @receiver name: (variable_name (name) @member) @ignore)
+ (qualified_name (namespace_name) @module @receiver (name) @member)]
 ([(member_call_expression object: (_) @receiver name: (name) @member @call @from)
   (nullsafe_member_call_expression object: (_) @receiver name: (name) @member @call @from)
   (scoped_call_expression scope: (_) @receiver name: (name) @member @call @from)
   (function_call_expression function: [(name) @call @from (qualified_name (name) @call @from)])] @value
  (#set! steps call))
 (object_creation_expression [(name) @call (qualified_name (name) @call)] @type) @value
-(qualified_name (namespace_name) @module @receiver (name) @member)
 (argument name: (_) @key)
 ; `[$this, 'name']` is a method.
 ((array_creation_expression
    . (array_element_initializer . [(variable_name) @receiver (class_constant_access_expression . (_) @receiver)] .)
-   . (array_element_initializer . (string . (string_content) @member .) .) .)
+   . (array_element_initializer . (string . (string_content) @member @call .) .) .)
  (#match? @receiver "^([$]this$|[^$])") (#match? @member "^\\w+$"))
 [(namespace_use_declaration) (namespace_definition !body)] @importing
 
@@ -33,5 +33,5 @@
 (assignment_expression left: (_) @value right: (_) @from)
 (foreach_statement . (_) @from "as" . [(variable_name) @value (pair (_) @value .)] (#set! steps item))
 (subscript_expression . (_) @from (#set! steps index)) @value
-[(parenthesized_expression (_) @from) (clone_expression (_) @from)] @value
+[(qualified_name (name) @from) (parenthesized_expression (_) @from) (clone_expression (_) @from)] @value
 (binary_expression operator: "??" right: (_) @from (#set! steps probably)) @value

@@ -5,14 +5,23 @@
 (scope_resolution scope: (_) @receiver name: (_) @member)
 (pair key: (hash_key_symbol) @key value: (_))
 (pair key: (hash_key_symbol) @use !value)
-; These take the names of the class's own methods.
+; Symbols that name methods: the class's own, a receiver's, and those of a block's argument.
 (call
-  !receiver method: (identifier) @macro
-  arguments: (argument_list
-    [(simple_symbol) @code (pair key: (_) @option value: (simple_symbol) @code)])
-  (#match? @macro "^((skip_|prepend_)?(before|after|around)_\\w+|validate|helper_method|rescue_from|alias_method|(remove|undef)_method|private|protected|public|module_function|(private|public)_class_method|method|(public_)?send|__send__|respond_to[?])$")
-  (#any-of? @option "if" "unless" "with" "only" "except"))
-(alias alias: (simple_symbol) @code)
+  !receiver method: (identifier) @macro arguments: (argument_list (simple_symbol) @text)
+  (#match? @macro "^((skip_|prepend_)?(before|after|around)_\\w+|validate|helper_method|alias_method|(remove|undef)_method|private|protected|public|module_function|(private|public)_class_method)$")
+  (#set! narrow ":(?P<field>.+)"))
+(call
+  !receiver method: (identifier) @macro arguments: (argument_list (pair key: (_) @option value: (simple_symbol) @text))
+  (#match? @macro "^((skip_|prepend_)?(before|after|around)_|validate|rescue_from$)")
+  (#any-of? @option "if" "unless" "with" "only" "except") (#set! narrow ":(?P<field>.+)"))
+(call
+  !receiver method: (identifier) @macro arguments: (argument_list . (simple_symbol) @text)
+  (#any-of? @macro "send" "public_send" "__send__" "method" "respond_to?") (#set! narrow ":(?P<field>.+)"))
+(call
+  receiver: (_) @receiver method: (identifier) @macro arguments: (argument_list . (simple_symbol) @text)
+  (#any-of? @macro "send" "public_send" "__send__" "method" "respond_to?" "try") (#set! narrow ":(?P<member>.+)"))
+(alias (simple_symbol) @text (#set! narrow ":(?P<field>.+)"))
+(block_argument (simple_symbol) @text (#set! narrow ":(?P<member>.+)"))
 
 [(method) (singleton_method) (block) (do_block) (lambda)] @scope
 (method_parameters (identifier) @bind)

@@ -3,7 +3,10 @@
 (user_type (type_identifier) @receiver . (type_identifier) @member)
 (navigation_expression . target: (_) @receiver suffix: (navigation_suffix suffix: (simple_identifier) @member))
 (prefix_expression operation: "." target: (simple_identifier) @member)
-(pattern "." . (simple_identifier) @member)
+[(pattern "." . (simple_identifier) @member) (if_statement "." . (simple_identifier) @member)
+ (guard_statement "." . (simple_identifier) @member)]
+; Only a function has labels, so a variable of the same name does not hide it.
+(call_expression . (simple_identifier) @field (call_suffix (value_arguments "(" . (value_argument name: (_)))))
 (call_expression . (_) @from (call_suffix . (value_arguments "(") @arguments .))
 (call_expression . (_) @from (call_suffix . (lambda_literal) .) @arguments)
 (call_expression . (_) @from (call_suffix . (value_arguments "(") @arguments . (lambda_literal) @argument .))
@@ -25,6 +28,8 @@
 (for_statement item: [(pattern bound_identifier: (_) @bind) (pattern (pattern (simple_identifier) @bind))])
 (for_statement collection: (_) @outside)
 (pattern (value_binding_pattern) [bound_identifier: (_) @bind (pattern . (simple_identifier) @bind .)])
+[(if_statement (pattern . (simple_identifier) @bind .)) (guard_statement (pattern . (simple_identifier) @bind .))]
+(capture_list_item name: (simple_identifier) @bind value: (_) @from) @declaration
 ; `if let name`, with no value, is a use of the outer name.
 [(if_statement bound_identifier: (_) @bind . "=" . (_) @from @declaration)
  (guard_statement bound_identifier: (_) @bind . "=" . (_) @from @declaration)
