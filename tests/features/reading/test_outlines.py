@@ -16,6 +16,7 @@ async def test_outline_through_the_sdk_client(workspace):
 shop/basket.py (45 lines): Basket pricing.
 L3-3 LIMIT
 L6-41 class Basket(Model): One customer's unpaid order.
+  fields: _total
   L9-21 add(product, quantity=1)
   L23-37 total() -> Money: Applies discounts before tax.
   L39-41 total(value)
@@ -72,7 +73,7 @@ def test_past_the_reply_limit_it_says_how_to_get_the_rest(workspace):
             reply = client.text("understand_file", path=path)
             assert len(reply) < REPLY_LIMIT + 500
             names += re.findall(r"function_number_(\d+)", reply)
-            path = "".join(re.findall(r"call understand_file with (\S+)", reply))
+            path = "".join(re.findall(r"in the outline of (\S+)", reply))
     assert names == [str(number) for number in range(4000)]
 
 

@@ -151,7 +151,7 @@ class SymbolLookup:
             symbol.qualified if self.parsed else f"{symbol.qualified} ({session.shown(path)})"
             for path, symbol in await asyncio.to_thread(_similar, name, outlines)
         ]
-        advice = f"Did you mean {', '.join(places)}?" if places else "Try search_code."
+        advice = f"Did you mean {', '.join(places)}?" if places else ""
         where = session.shown(self.path) if self.path else "the workspace"
         doubt = doubts(self.parsed.source, self.parsed.outline) if self.parsed else ""
         return NotFound(join_present(" ", f"{name} was not found in {where}.", advice, doubt))
@@ -204,7 +204,7 @@ def _listed(session: Session, name: str, hits: list[Candidate]) -> str:
         for path, symbol, _ in hits[:MAX_CANDIDATES]
     ]
     more = [f"and {len(hits) - MAX_CANDIDATES:,} more."] if len(hits) > MAX_CANDIDATES else []
-    heading = f"{name} is ambiguous: {len(hits):,} definitions. Ask again with a full name or a path."
+    heading = f"{name} is ambiguous: {len(hits):,} definitions."
     return "\n".join([heading, *lines, *more])
 
 
