@@ -121,9 +121,10 @@ def measure(language, options):
         expected[str(path)] = kept
     required = sum(row[2] for rows in expected.values() for row in rows)
     missed, unconfirmed = [], []
-    for path, found in outlines.items():
-        absent, extra = compare(found.symbols, expected[str(path)])
-        extra = [symbol for symbol in extra if symbol.kind not in TRANSPARENT]  # The oracles leave these out.
+    # The oracles' rows hold no fields, tests or routes.
+    compared = {p: [s for s in found.symbols if s.kind not in TRANSPARENT] for p, found in outlines.items()}
+    for path, symbols in compared.items():
+        absent, extra = compare(symbols, expected[str(path)])
         if extra and oracle == "Ctags":
             extra = compare(extra, oracles.second_opinion(path, language))[1]
         missed += [("missed", path, line, name) for name, line in absent]
@@ -145,7 +146,7 @@ def measure(language, options):
         f"{oracle}, less {set_aside} rows" if set_aside else oracle,
         f"{required:,}",
         f"{1 - len(missed) / required:.2%}",
-        f"{len(unconfirmed) / sum(len(found.symbols) for found in outlines.values()):.2%}",
+        f"{len(unconfirmed) / sum(map(len, compared.values())):.2%}",
         f"{sum(bool(found.unparsed) for found in outlines.values())} of {len(outlines)}",
         f"{statistics.median(ratios):.1%}",
         f"{sum(map(len, texts.values())) / seconds / 1e6:.1f}",

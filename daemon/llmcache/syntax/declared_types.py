@@ -1,21 +1,16 @@
 """Reads a declared type, without any value in it: a literal type may spell a secret."""
 
-import re
 from collections.abc import Callable
 
 from tree_sitter import Node
 
 from llmcache.syntax.captures import Captures, Settings
+from llmcache.syntax.literals import without_values
 
 # A longer one describes a structure, and names no type to look up.
 LONGEST_TYPE = 300
 # Room for that with its indentation and comments.
 LONGEST_WRITTEN = 3000
-# Not the lifetimes of `Pair<'a, 'b>`.
-STRING = r""""(?:\\.|[^"\\])*+"|`[^`]*+`|'(?:\\.|[^'\\])*+'(?!\w)"""
-NUMBER = re.compile(r"(?<![\w$])\d[\w.]*")
-LITERAL = re.compile(f"{STRING}|{NUMBER.pattern}")
-HOLDS_VALUES = re.compile(r"\b(?:Literal|Annotated)\b|\w\(")
 
 
 def declared_type(settings: Settings, captures: Captures, on_one_line: Callable[[int, int], str]) -> str:
@@ -30,11 +25,3 @@ def declared_type(settings: Settings, captures: Captures, on_one_line: Callable[
         written += " " + on_one_line(pointer[0].start_byte, pointer[0].end_byte)
     written = without_values(written, "quoted_types" in settings)
     return written if len(written) <= LONGEST_TYPE else ""
-
-
-def without_values(written: str, has_quoted_types: bool) -> str:
-    """Empties each string and puts `_` for each number. It keeps the strings that name a type."""
-    if written.isalpha():
-        return written
-    literal = NUMBER if has_quoted_types and not HOLDS_VALUES.search(written) else LITERAL
-    return literal.sub(lambda found: "_" if found[0][0].isdigit() else '""', written)

@@ -24,10 +24,12 @@ def has_title(symbol: Symbol, written: str) -> bool:
         asked, _, asked_path = written.rpartition(" ")
         is_allowed = not asked or methods == "ANY" or set(asked.upper().split("|")) <= set(methods.split("|"))
         return is_allowed and asked_path.lstrip("/") == path.lstrip("/") and (bool(asked) or "/" in written)
-    whole = TITLE_SEPARATOR + symbol.qualified.removesuffix("()")
-    return any(
-        whole.endswith(TITLE_SEPARATOR + each.removesuffix("()")) for each in (written, bare_title(written))
-    )
+    return _comparable(symbol.qualified).endswith((_comparable(written), _comparable(bare_title(written))))
+
+
+def _comparable(title: str) -> str:
+    """Drops what a request may lack: the backslashes that escape quotes, and a call's brackets."""
+    return TITLE_SEPARATOR + title.replace("\\", "").removesuffix("()")
 
 
 def function_titled(symbols: list[Symbol], number: int) -> int | None:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from llmcache.features.claude_code.entries import HOOK
 from tests.support.claude_code import Hooks, large_source
 from tests.support.model_api import save
+from tests.support.notebooks import code, notebook
 
 SOURCE = large_source()
 JS_CHECK = "    expect(add(1, 2)).toBe(3);\n"
@@ -136,6 +137,7 @@ def test_other_ways_of_saving_a_file_change_nothing(hooks, workspace, data):
         ("ignored.py", SOURCE),
         ("a.test.ts", f"describe('a', () => {{\n{JS_TEST * 20}{JS_CHECK * 800}}});\n"),
         ("a_spec.rb", f"module Shop\n  describe 'a' do\n{RUBY_SET_UP * 900}{RUBY_TEST}  end\nend\n"),
+        ("cells.ipynb", notebook(code(SOURCE)).decode()),
         ("script.py", SOURCE + "print('a step at the top level')\n" * 500),
     ],
     ids=lambda value: value[:10],
@@ -147,8 +149,10 @@ def test_where_an_outline_would_not_serve_the_read_passes(hooks, workspace, name
 
 
 def test_a_file_of_tests_is_outlined_by_their_titles(hooks, workspace):
-    workspace.write({"a.test.ts": f"describe('a', () => {{\n{JS_TEST * 80}}});\n"})
-    assert '\n  L2-13 it "adds"\n' in hooks.read("a.test.ts")
+    workspace.write({"a.test.ts": f"describe('a', () => {{\n{JS_TEST * 80}}});\n{JS_CHECK * 10}"})
+    outline = hooks.read("a.test.ts")
+    assert '\n  L2-13 it "adds"\n' in outline
+    assert "L963-972 (code outside any definition)" in outline
 
 
 def test_the_threshold_is_a_setting_and_state_outlives_the_daemon(project):

@@ -11,6 +11,7 @@ import pytest
 from llmcache_protocol.lsp import SUMMARISE
 from tests.support.editor import Editor
 from tests.support.model_api import KEY, ModelApi, error, message, module, save, summarise
+from tests.support.notebooks import code, notebook
 from tests.support.project import LLMCACHE, Project, eventually
 
 
@@ -175,6 +176,15 @@ def test_the_watcher_waits_for_quiet_and_for_git(shop, api):
     eventually(lambda: "Purpose" in shop.cli("summaries", "list", "a.py"))
     assert "watched" in api.sent
     assert "mid_rebase" not in api.sent
+
+
+def test_a_notebook_is_not_sent_unasked(shop, api):
+    shop.configure(summary_quiet_seconds=0).write({"a.ipynb": notebook(code(module("in_a_cell")))})
+    for command in (["index"], ["show", "."], ["show", "a.ipynb"]):
+        shop.cli(*command)
+    shop.write({"a.ipynb": notebook(code(module("in_a_cell", "more"))), "z.py": module("in_a_file")})
+    eventually(lambda: "Purpose" in shop.cli("summaries", "list", "z.py"))
+    assert "in_a_cell" not in api.sent
 
 
 def test_only_the_folder_that_is_on_is_sent(shop, api):

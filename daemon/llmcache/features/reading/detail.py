@@ -99,9 +99,8 @@ class Detail:
         found = await self.lookup.opened(name, chosen)
         if len(best) > 1 and sum(_size(each, n) for each in found for n in each.symbols) > SHORT_CHARACTERS:
             raise self.lookup.ambiguous(name, best)
-        parts = [
-            f"{name} has {len(found)} definitions." if len(found) > 1 else self._accessor(name, found[0])
-        ]
+        count = sum(len(each.symbols) for each in found)
+        parts = [f"{name} has {count} definitions." if len(found) > 1 else self._accessor(name, found[0])]
         is_new = (found[0].parsed.source.path, found[0].symbols[0]) not in self.described
         for each in found:
             parts.append(self._show(each, room - sum(map(len, parts))))

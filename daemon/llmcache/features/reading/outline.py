@@ -9,6 +9,7 @@ from llmcache.index.parsing import Parsed
 from llmcache.index.replies import MODEL_LEGEND, MODEL_MARK, REPLY_LIMIT
 from llmcache.model import Outline, Summaries, Symbol
 from llmcache.phrases import counted, first_that_fit, join_present, labelled_list, shortened
+from llmcache.syntax.literals import without_field_values
 from llmcache.syntax.names import TITLED
 from llmcache.syntax.titles import function_titled
 
@@ -74,7 +75,7 @@ def definition_lines(
     paid = _taken({n: notes[n] for n in notes if n in summaries.symbols}, most - needed)
     room = min(room, most - sum(map(len, paid.values()))) - needed
     parameters = {
-        n: shortened(symbols[n].parameters, LONGEST_PARAMETERS)
+        n: shortened(without_field_values(symbols[n]), LONGEST_PARAMETERS)
         for n in by_worth
         if symbols[n].parameters and labels[n].endswith(symbols[n].label)
     }

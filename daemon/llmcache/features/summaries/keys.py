@@ -4,9 +4,11 @@ Summaries are paid for, and shared between releases through a team's server, so 
 """
 
 import hashlib
+import re
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from llmcache.model import FUNCTIONS, TYPES, Outline, Symbol
 from llmcache.syntax.names import TRANSPARENT
@@ -18,6 +20,9 @@ FEWEST_CHARACTERS = 200
 # Each level hashes its text again, so this keeps the work in proportion to the file.
 DEEPEST = 5
 REMAINDER = -1
+# `Gauge = memo(function Gauge`, within the first lines of a definition.
+WRAPPER = re.compile(r"([\w$]++)(?::[^=]*+)? = (?:[\w.]++(?:<[^(]*>)?\(\s*+)++(?:async )?function \1\b")
+WRAPPER_LINES, WRAPPER_WIDTH = 6, 200
 
 
 class SummaryKeys(Struct, array_like=True):
@@ -34,6 +39,7 @@ class SummaryKeys(Struct, array_like=True):
 
 
 def keys_of(language: str, lines: list[str], outline: Outline) -> SummaryKeys:
+    outline = replace(outline, symbols=_unwrapped(outline.symbols, lines))
     text, members = "\n".join(lines), _members(outline)
     if outline.generated or (not members and len(text) < FEWEST_CHARACTERS):
         return SummaryKeys()
@@ -78,6 +84,30 @@ def own_lines(outline: Outline, count: int) -> dict[int, list[int]]:
     for line, owner in enumerate(owners):
         own[owner].append(line)
     return own
+
+
+def _unwrapped(symbols: list[Symbol], lines: list[str]) -> list[Symbol]:
+    """Gives a wrapped function its own lines and the name `Gauge.Gauge`, which its key is made of."""
+    keyed: list[Symbol] = []
+    renamed: dict[int, tuple[str, str]] = {}
+    for number, symbol in enumerate(symbols):
+        if symbol.parent in renamed:
+            renamed[number] = renamed[symbol.parent]
+            symbol = replace(symbol, qualified=symbol.qualified.replace(*renamed[number], 1))
+        elif symbol.kind == "function" and (wrapper := _wrapper(symbol, lines)):
+            renamed[number] = symbol.qualified, f"{symbol.qualified}.{symbol.name}"
+            first, last = symbol.name_line + wrapper.count("\n"), symbol.last
+            while last > first and not lines[last - 1].strip(" \t),;"):
+                last -= 1
+            symbol = replace(symbol, qualified=renamed[number][1], first=first, last=last)
+        keyed.append(symbol)
+    return keyed
+
+
+def _wrapper(symbol: Symbol, lines: list[str]) -> str:
+    top = lines[symbol.name_line - 1 : symbol.name_line - 1 + WRAPPER_LINES]
+    found = WRAPPER.match("\n".join(line[:WRAPPER_WIDTH] for line in top), symbol.name_column)
+    return found[0] if found else ""
 
 
 def _parents(outline: Outline) -> dict[int, int]:
