@@ -11,7 +11,7 @@ Kind = Literal[
     "class", "interface", "enum", "type", "function", "method", "constant", "module", "section",
     "field", "test", "route",
 ]  # fmt: skip
-Role = Literal["call", "read", "write", "import", "keyword", "return"]
+Role = Literal["call", "read", "write", "import", "keyword", "return", "type"]
 FUNCTIONS = ("function", "method")
 TYPES = ("class", "interface", "enum", "type")
 # Past this, a signature is a wall of text that its source shows better.

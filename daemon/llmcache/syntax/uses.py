@@ -15,6 +15,7 @@ from llmcache.syntax.values import UNKNOWN, Values, children, extent
 
 # Where two captures name one node, the later here decides.
 ROLES: dict[str, Role] = {
+    "type_name": "type",
     "call": "call",
     "write": "write",
     "bind": "write",
@@ -78,6 +79,8 @@ class UseFinder:
         self.found: dict[int, Use] = {}
         for settings, captures in found:
             if "name" not in captures:
+                if "text" in captures:
+                    captures = narrowed(settings, captures, "text", text.source) or {}
                 if "type" in settings or not ABOUT_VALUES.isdisjoint(captures):
                     self.values.add(settings, captures)
                 self.file(captures)
@@ -124,8 +127,10 @@ class UseFinder:
         for span in spans:
             for dotted in WORDS.finditer(source, *span):
                 words = list(WORD.finditer(source, *dotted.span(2))) if dotted[2] else []
+                # As in `(basket)->items`.
+                is_member = source.endswith((b").", b")->", b"].", b"]->"), 0, dotted.start())
                 for index, word in enumerate(words):
-                    captured["member" if index else "use"][word.start()] = Span(*word.span())
+                    captured["member" if index or is_member else "use"][word.start()] = Span(*word.span())
                     if index:
                         captured["receiver"][word.start()] = Span(*words[index - 1].span())
                 if words and source.startswith(b"(", dotted.end()):
@@ -136,7 +141,7 @@ class UseFinder:
         captured, names = self.captured, self.values.names
         nodes = {start: node for capture in NAMES for start, node in captured[capture].items()}
         roles = {start: role for capture, role in ROLES.items() for start in captured[capture]}
-        starts, placed, end = sorted(nodes), [], 0
+        starts, placed, end = sorted(nodes.keys() - captured["ignore"].keys()), [], 0
         for start, (scope, importing) in zip(starts, scopes_at(starts, self.regions), strict=True):
             name = self.text.between(start, nodes[start].end_byte)
             # PHP's `$name` holds a `name`; a parser that recovers may take anything, or nothing, for a name.
@@ -173,7 +178,7 @@ class UseFinder:
                 declared = scope.find(
                     use.name, declarations[start].end_byte if start in declarations else start
                 )
-            elif not use.receiver and start not in fields and use.role != "keyword":
+            elif not use.receiver and start not in fields and use.role not in ("keyword", "type"):
                 declared = scope.find(use.name, start)
             else:
                 continue
@@ -189,8 +194,10 @@ class UseFinder:
             use.role = "call"
             if "type_arguments" in captures:
                 use.type = values.written(captures["type_arguments"][0])
-            if "arguments" in captures and (arguments := children(captures["arguments"][0])) is not None:
-                described.append((use, captures, arguments))
+            if "arguments" in captures and (listed := children(captures["arguments"][0])) is not None:
+                # A lambda after the brackets is one more argument.
+                described.append((use, captures, [*listed, *captures.get("argument", ())]))
+        described.sort(key=lambda each: len(each[2]))  # Of two matches for one call, the fuller decides.
         for _, captures, arguments in described:
             for number, argument in enumerate(arguments):
                 if parameters := self.callbacks.get(extent(argument)):

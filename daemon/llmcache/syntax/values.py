@@ -110,8 +110,12 @@ class Values:
 
     def callee(self, node: Node | Span) -> Use | None:
         """Finds the name that an expression calls, through any type arguments or brackets."""
-        origin = self._origins.get(extent(node))
-        return self.names.get(extent(origin[0] if origin and not origin[1] else node))
+        for _ in range(MOST_STEPS):
+            origin = self._origins.get(extent(node))
+            if not origin or origin[1]:
+                break
+            node = origin[0]
+        return self.names.get(extent(node))
 
 
 def extent(node: Node | Span) -> Extent:

@@ -17,6 +17,7 @@ from llmcache.syntax.names import split_name
 # The kinds whose definitions are out of sight from outside.
 BODIES = (*FUNCTIONS, "test", "route")
 _MODULE = re.compile(r"""["'`<](?P<quoted>[^"'`<>]+)["'`>]|(?P<dotted>[\w.:\\]+)""")
+_SOURCE_SET = re.compile(r"\bsrc/\w+Main/(?:java|kotlin)\b")
 _WORD = re.compile(r"\W*\w*")
 
 
@@ -121,6 +122,11 @@ class Definition(NamedTuple):
         return parent if is_value and parent and parent.symbol.kind == "enum" else None
 
     @property
+    def is_class_method(self) -> bool:
+        separator = self.file.type_rules.class_methods
+        return bool(separator) and self.symbol.qualified.endswith(separator + self.name)
+
+    @property
     def has_unnamed_type(self) -> bool:
         """Tells whether it is a member of a type with no name, such as an anonymous class."""
         return bool(self.symbol.bases) and self.symbol.kind in FUNCTIONS
@@ -153,7 +159,8 @@ class Definition(NamedTuple):
         if self.file.rules != other.file.rules or self.body_around or other.body_around:
             return False
         if self.file.rules.reach == "folder":  # Only a variant for another platform can share the name.
-            return os.path.dirname(self.file.path) == os.path.dirname(other.file.path)
+            one, two = (_SOURCE_SET.sub("", os.path.dirname(each.file.path)) for each in (self, other))
+            return one == two
         if self.file.rules.reach == "file":
             return _stem(self.file.path) == _stem(other.file.path)
         in_header = self.file.is_header or other.file.is_header

@@ -9,6 +9,7 @@ from llmcache.features.references.disk_resolver import DiskResolver
 from llmcache.features.references.family import MEMBERS, Family
 from llmcache.features.references.inference.declared import Outside
 from llmcache.features.references.inference.expressions import Inference
+from llmcache.features.references.inference.extensions import extended_type
 from llmcache.features.references.inference.forms import may_mean
 from llmcache.features.references.open_file import OpenFile
 from llmcache.index.session import Session
@@ -122,6 +123,8 @@ class ReferenceFinder:
         if file.is_local(use):
             return "local"
         meant, family = await target_of(self._inference, file, use), self.family
+        if isinstance(meant, Definition) and _may_be_its_type(file, use, meant):
+            meant = None
         found = self._reference(
             file, use.line, use.column, use.role, certain=bool(family and family.includes(meant))
         )
@@ -145,6 +148,8 @@ class ReferenceFinder:
 
     async def _may_stand_in(self, target: Definition, outside: Outside) -> bool:
         """Tells whether a library's value may be of the target's type, since that extends a library's."""
+        if extended_type(target) and not target.file.rules.crate_roots:
+            return True  # Nothing is known of what one library type inherits from another.
         owner = (
             target.symbol.kind in MEMBERS
             and target.file.type_rules.dynamic
@@ -186,6 +191,12 @@ async def target_of(inference: Inference, file: OpenFile, use: Use) -> Definitio
         "require" in file.parsed.source.lines[item.line - 1] for item in file.binding(use.name, None)
     )
     return await resolver.called(found.of) if is_required else found.of
+
+
+def _may_be_its_type(file: OpenFile, use: Use, member: Definition) -> bool:
+    """Tells whether a use is like `Colour.Red` in a class that has a `Colour Colour`."""
+    after = file.parsed.source.lines[use.line - 1][use.column + len(use.name) :]
+    return member.symbol.type.rstrip("?") == use.name and not use.receiver and after.startswith(".")
 
 
 def _accessors(field: Definition) -> list[str]:

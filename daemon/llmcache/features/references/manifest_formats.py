@@ -124,7 +124,9 @@ def _composer(folder: str, text: str) -> Manifest:
     for section in ("autoload", "autoload-dev"):
         for prefix, places in _json(text).get(section, {}).get("psr-4", {}).items():
             folders = [joined(folder, place) for place in _strings(places)]
-            manifest.public |= _tree(prefix.replace("\\", "/").rstrip("/"), folders)
+            # The tests often share their code's prefix.
+            for pattern, targets in _tree(prefix.replace("\\", "/").rstrip("/"), folders).items():
+                manifest.public[pattern] = [*manifest.public.get(pattern, ()), *targets]
     return manifest
 
 

@@ -84,6 +84,13 @@ class Resolver(ABC):
             return file.path
         if found := self.locator.locate(file.path, file.rules, module):
             return found
+        if file.rules.reach == "workspace" and re.fullmatch(r"\w+(?:(?:::|\.)\w+)*", module):
+            first, *rest = split_name(module)  # A namespace, which no file or folder need be named after.
+            namespace: Target = await self._shared(file, first, [])
+            for name in rest:
+                namespace = await self.member(namespace, name, file)
+            if isinstance(namespace, Definition) and namespace.symbol.kind in (*TYPES, "module"):
+                return namespace
         head, _, tail = module.rpartition(separator)
         if separator == "/" or module.count(separator) > MAX_DEPTH:
             return None
@@ -132,7 +139,11 @@ class Resolver(ABC):
             self._lineages[key] = line
             for written in start.symbol.bases if depth < MAX_DEPTH else ():
                 base = await self.type_named(start.file, written, start.symbol.name_line)
-                if isinstance(base, Definition) and base.symbol.kind in TYPES and not base.is_same(start):
+                if (
+                    isinstance(base, Definition)
+                    and base.symbol.kind in (*TYPES, "module")
+                    and not base.is_same(start)
+                ):
                     inherited = await self.lineage(base, depth + 1)
                     # An ancestor of two bases comes after both.
                     line[1:] = [each for each in line[1:] if not each or each not in inherited] + inherited
@@ -260,12 +271,15 @@ class Resolver(ABC):
         if file.rules.reach == "folder":
             return await self.member(folder_of(file.path), name, file)
         opened = {"", *(item.module for item in file.outline.imports)}
-        inside = scopes[0].symbol.qualified if scopes else ""
+        inside = next((each.symbol.qualified for each in scopes if each.symbol.kind != "test"), "")
         visible = [
             each
             for each in await self.everywhere(name, "", file)
-            if (each.owner in opened or re.match(re.escape(each.owner) + r"\b", inside))
+            for owner in [(each.enum or each).owner if file.rules.headers else each.owner]
+            if (owner in opened or re.match(re.escape(owner) + r"\b", inside))
             and (not each.symbol.private or each.file.is_header)
+            # Ruby tries the ancestors of `self` first, and they are seldom all known.
+            and not (file.type_rules.dynamic and each.symbol.kind == "function")
         ]
         if file.rules.headers and not any(each.file.is_header for each in visible):
             return None
@@ -312,6 +326,9 @@ def _by_owner(file: OutlinedFile, name: str) -> defaultdict[str | int, list[Defi
         groups[each.symbol.parent].append(each)
         if each.owner or not (each.parent or each.symbol.kind in NO_TYPES):
             groups[each.owner].append(each)
+        if file.rules.headers and each.enum:  # C's enumerators belong to the scope around the enum too.
+            groups[each.enum.symbol.parent].append(each)
+            groups[each.enum.owner].append(each)
         if each.owner and each.is_top_level:
             groups[""].append(each)
     return groups

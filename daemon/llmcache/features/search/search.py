@@ -181,9 +181,7 @@ def _notices(query: SearchQuery, ranking: Ranking, where: str, skipped: int) -> 
             f"No file searched holds {shortened(query.name, LONGEST_CODE)}; these hold parts of it."
         )
     elif len(ranking.defining) > len(ranking.files):
-        notices.append(
-            f"Best {len(ranking.files)} of {len(ranking.defining):,} files that define it."
-        )
+        notices.append(f"Best {len(ranking.files)} of {len(ranking.defining):,} files that define it.")
     elif unshown:
         notices.append(f"Best {len(ranking.files)} of {counted(ranking.matching, 'matching file')}.")
     return notices

@@ -36,7 +36,9 @@ async def content(inference: "Inference", found: Type | None) -> Type | None:
         return Type(holder.enum)
     if holder.symbol.type:
         return await inference.types.of(holder.symbol.type, Context.of(holder, found.receiver))
-    return await inference.once((holder.file.path, holder.number), partial(_stored, inference, holder))
+    stored = await inference.once((holder.file.path, holder.number), partial(_stored, inference, holder))
+    # A table of no known type still has the members that are defined on it.
+    return stored or (found if holder.file.rules.module_is_table else None)
 
 
 async def returned(inference: "Inference", function: Definition) -> Type | None:

@@ -26,17 +26,18 @@ async def chosen(inference: "Inference", found: Type, call: Call) -> Type:
     twins = [target] if use.variable else resolver.twins(target)
     if target.symbol.kind in ("interface", "type"):
         target = next((each for each in twins if each.symbol.kind not in ("interface", "type")), target)
-    may_inherit = False
     if target.symbol.kind in TYPES:
         twins = [each for each in await resolver.members(target, target.name) if each and each.is_constructor]
     elif file.type_rules.overloads and target.symbol.kind == "method" and not target.has_unnamed_type:
         through = found.receiver and found.receiver.of
         owner = through if isinstance(through, Definition) else await resolver.type_of(target)
         members = await resolver.members(owner, target.name) if owner else []
-        twins, may_inherit = list(filter(None, members)) or twins, None in members
+        twins = list(filter(None, members)) or twins
     twins = [each for each in twins if each.symbol.kind in FUNCTIONS]
-    if may_inherit and not any(may_mean(file, use, each) for each in twins):
-        return itself(Outside(use.name, "package"), found.receiver)
+    is_method = file.type_rules.overloads and target.symbol.kind == "method"
+    if is_method and not any(may_mean(file, use, each) for each in twins):
+        # It may be inherited, or an extension, or take its defaults from another declaration.
+        return itself(Outside(use.name), found.receiver)
     if len(twins) > 1 and use.arguments is not None:
         arguments = [await _argument(inference, call, each) for each in use.arguments]
         best = await choose_overload(inference.types, twins, arguments, found.receiver)
@@ -96,7 +97,8 @@ async def passed_to_callback(
     rules, function, receiver = call.file.type_rules, callee.of, callee.receiver
 
     async def from_template(owner: Type, *members: str) -> Type | None:
-        template = next(filter(None, (rules.gives(owner.name, member) for member in members)), None)
+        templates = (rules.gives(name, member) for member in members for name in (owner.name, "*"))
+        template = next(filter(None, templates), None)
         given = await library.filled(inference, template, owner, call) if template else None
         return given and given.argument(parameter)
 

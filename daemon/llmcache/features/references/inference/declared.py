@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from llmcache.features.references.definitions import Definition, OutlinedFile
@@ -14,7 +15,7 @@ from llmcache.features.references.inference.written import (
     parse_type,
 )
 from llmcache.features.references.resolution import MAX_DEPTH, SELF
-from llmcache.model import TYPES, Kind
+from llmcache.model import FUNCTIONS, TYPES, Kind
 from llmcache.syntax.names import split_name
 
 # Bounds and aliases may refer to themselves.
@@ -161,6 +162,8 @@ class DeclaredTypes:
             is_standard = split_name(item.module)[0] in file.rules.standard_modules
             return Outside(name, "standard" if is_standard else "package")
         is_unknown = self._resolver.is_defined(parts[-1]) or _TYPE_PARAMETER.fullmatch(parts[-1])
+        if file.rules.implicit_self and any(each and each.symbol.kind == "section" for each in scopes):
+            is_unknown = True  # Swift's extensions do not repeat their type's parameters.
         if is_unknown and len(parts) > 1 and locator.is_outside(file.path, file.rules, written):
             return Outside(parts[-1], "package")
         return Outside(parts[-1], "" if is_unknown else "standard")
@@ -179,6 +182,8 @@ class DeclaredTypes:
             return Type(Outside(name, "standard" if name in ("[]", "map") else ""), arguments)
         if name.rpartition(".")[2] in SELF and context.receiver:
             return context.receiver.instance
+        if name == "Self" and (function := _extension_around(context)):
+            return await self.of(function.symbol.type, Context.of(function, None, context.depth + 1))
         if name in context.given:
             return context.given[name]
         if scope := context.declaring(name):
@@ -186,7 +191,8 @@ class DeclaredTypes:
         found = await self._resolver.type_named(context.file, name, context.line)
         if isinstance(found, Definition):
             if found.symbol.kind in TYPES:
-                return Type(found, arguments)
+                is_class = name == "Self" and context.scope and context.scope.is_class_method
+                return Type(found, arguments, is_instance=not is_class)
             # Only in a dynamic language can a value serve as a type.
             return itself(found) if context.file.type_rules.dynamic else None
         if name.rpartition(".")[2] in (*SELF, *ANYTHING):
@@ -217,3 +223,11 @@ class DeclaredTypes:
         bound = await self.of(scope.signature.generics[name], inner)
         # A type parameter has more members than a library's bound shows.
         return Type(Outside(INTERSECTION), (bound,)) if bound and isinstance(bound.of, Outside) else bound
+
+
+def _extension_around(context: Context) -> Definition | None:
+    """Finds the enclosing function, such as Kotlin's `fun Basket.add()`, whose `this` is of another type."""
+    if not context.file.type_rules.extensions or not context.scope:
+        return None
+    scopes = takewhile(lambda each: each.symbol.kind in FUNCTIONS, context.scope.with_parents())
+    return next((each for each in scopes if each.symbol.type and each.symbol.parameters[:1] in "(<"), None)

@@ -101,10 +101,15 @@ class Inference:
         if file.rules.implicit_self and (is_member or not target):
             own = await self.types.of("Self", context)
         if target:
-            return itself(target, own)
+            # Of two methods with one name, `self` tells whether the type's or the instance's is meant.
+            chosen = own and file.type_rules.class_methods and await self.members.of(own, file, use)
+            return chosen if chosen and chosen.kind else itself(target, own)
         found = own and await self.members.of(own, file, use)
         if found and (isinstance(found.of, Definition) or library.template(found, file.type_rules)):
             return found
+        is_type_or_package = use.name[0].isupper() or use.name in file.rules.standard_modules
+        if file.rules.implicit_self and not is_type_or_package and not file.binding(use.name, None):
+            return itself(Outside(use.name))  # It may be inherited or implicit, and hold anything.
         return itself(await self.types.outside(file, use.name, use.line))
 
     async def _member(self, file: OpenFile, use: Use, receiver: Value) -> Type | None:
@@ -141,9 +146,13 @@ class Inference:
             found = await assignments.variable(self, file, start)
         else:
             found = await self.named(file, start) if start else None
-            if start and found and not start.receiver and isinstance(found.of, Outside):
+            is_undefined = start and found and not start.receiver and isinstance(found.of, Outside)
+            if start and is_undefined and file.assignments(start.name, None):
                 # A script's variables are neither local nor in its outline.
-                found = await assignments.variable(self, file, start) or found
+                found = await assignments.variable(self, file, start)
+        is_read = start and start.role == "read" and remaining[:1] != ("call",) and file.type_rules.properties
+        if is_read and start and found and found.receiver and isinstance(found.of, Outside):
+            found = await library.result(self, found, Call(file, start), is_new=False)
         for number, step in enumerate(remaining):
             found = await self.after(found, step, Call(file, start if start and not number else use))
         return found

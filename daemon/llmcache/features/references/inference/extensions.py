@@ -27,9 +27,14 @@ class Extensions:
         functions = [each for each in named if each.symbol.kind in FUNCTIONS]
         extended = [await self._types.of(extended_type(each), Context.of(each)) for each in functions]
         for view in views:
-            for function, other in zip(functions, extended, strict=True):
-                if other and _is_same(view, other):
-                    return itself(function, view)
+            pairs = zip(functions, extended, strict=True)
+            fitting = [function for function, other in pairs if other and _is_same(view, other)]
+            if len({each.symbol.qualified for each in fitting}) > 1 and not file.rules.crate_roots:
+                # Only the imports could tell them apart.
+                fitting = [each for each in fitting if each.file is file]
+                return itself(fitting[0] if fitting else Outside(name), view)
+            if fitting:
+                return itself(fitting[0], view)
         for function in functions:
             trait = function.parent
             if trait and trait.symbol.kind == "interface":

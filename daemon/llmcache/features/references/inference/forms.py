@@ -8,6 +8,8 @@ from llmcache.model import FUNCTIONS, Use, Value
 
 def excluded_kinds(file: OpenFile, use: Use) -> tuple[str, ...]:
     """Lists the kinds of member that a use cannot mean, where a field and a method may share a name."""
+    if use.role == "type" or (file.type_rules.overloads and file.text_before(use, 4) == "new "):
+        return "field", "method", "constant"
     if not file.type_rules.fields_apart or use.role == "import":
         return ()
     if use.role == "call":
@@ -20,6 +22,8 @@ def may_mean(file: OpenFile, use: Use, definition: Definition) -> bool:
     rules, kind = file.type_rules, definition.symbol.kind
     if use.role == "import" or file.rules != definition.file.rules:
         return True
+    if use.role == "type":
+        return kind not in (*FUNCTIONS, "field")
     if use.role == "keyword":
         may_set_method = kind == "method" and not rules.dynamic and not rules.fields_apart
         return kind == "field" or rules.loose_arity or may_set_method

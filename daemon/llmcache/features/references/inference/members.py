@@ -6,7 +6,7 @@ from llmcache.features.references.inference.declared import DeclaredTypes, Origi
 from llmcache.features.references.inference.extensions import Extensions
 from llmcache.features.references.inference.forms import excluded_kinds, is_variant
 from llmcache.features.references.inference.rules import TypeRules
-from llmcache.features.references.inference.written import UNION
+from llmcache.features.references.inference.written import INTERSECTION, UNION
 from llmcache.features.references.open_file import OpenFile
 from llmcache.model import TYPES, Use
 from llmcache.syntax.names import FILES_WITH_ACCESSORS, accessed_fields
@@ -54,7 +54,8 @@ class Members:
                 return member._replace(receiver=owner) if is_heir and not rules.extensions else member
         if rules.extensions and (extension := await self._extensions.find(views, file, use.name)):
             return extension
-        if not all(each.kind in (None, "type") for each in views):
+        is_unknown = owner.name == INTERSECTION and not all(each and each.origin for each in owner.arguments)
+        if is_unknown or not all(each.kind in (None, "type") for each in views):
             return itself(Outside(use.name), owner)
         return itself(Outside(use.name, _members_origin(views[-1], rules)), views[-1])
 
@@ -82,6 +83,10 @@ class Members:
             return None
         excluded = excluded_kinds(file, use)
         members = await self._resolver.members(owner.of, use.name)
+        if file.type_rules.class_methods:
+            # A module's methods may serve as either, so the other sort is only passed over for a better.
+            fitting = [each for each in members if not each or each.is_class_method != owner.is_instance]
+            members = fitting if any(fitting) else members
         for each in members:
             if not each and file.type_rules.dynamic and not self._guesses:
                 return None  # An ancestor that cannot be seen may define it.

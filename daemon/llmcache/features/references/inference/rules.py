@@ -46,6 +46,10 @@ class TypeRules(Struct, frozen=True, eq=False):
     """What a library's function returns is never of one of the workspace's types."""
     infers_returns: bool = False
     """A function need not declare what it returns."""
+    properties: bool = False
+    """A library's member gives its result with no brackets after it."""
+    class_methods: str = ""
+    """Joins a type's name to a method of the type itself, where one of its instances' may share the name."""
     constructor: str = ""
     """The name of the member that makes an instance."""
     wrappers: tuple[str, ...] = ()

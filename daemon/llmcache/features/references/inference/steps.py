@@ -54,4 +54,5 @@ async def _unwrapped(inference: "Inference", found: Type, step: str, call: Call)
                     return None if is_iterator else result
         elif template := rules.gives(each.name, "(index)" if step.isdigit() else f"({step})"):
             return await library.filled(inference, template, each, call)
-    return found if step == "await" else None
+    is_unchanged = step == "await" or (isinstance(found.of, Definition) and rules.gives("*", f"({step})"))
+    return found if is_unchanged else None
