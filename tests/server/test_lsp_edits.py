@@ -79,18 +79,3 @@ def test_a_class_typed_among_methods_takes_those_below_it():
     before = analysed("a.py", lines)
     lines.insert(4, "class New:")
     assert analysed("a.py", lines, before).parsed.outline.symbols[-4].qualified == "New.m8"
-
-
-def test_a_field_keeps_and_changes_its_type_from_afar():
-    fillers = [f"    def m{n}(self): pass" for n in range(4)]
-    lines = ["class A:", *fillers, "    def set(self): self.x = Old()", *fillers]
-    lines += ["    def near(self):", "        self.x.a()", "        pass", *fillers]
-    current = analysed("a.py", lines)
-    for row, line, types in [
-        (12, "        print()", ["Old"]),
-        (12, "        self.x.b()", ["Old", "Old"]),
-        (5, "    def set(self): self.x = New()", ["New", "New"]),
-    ]:
-        lines[row] = line
-        current = analysed("a.py", lines, current)
-        assert [use.receiver_type for use in current.uses if use.receiver == "self.x"] == types

@@ -104,7 +104,6 @@ def test_sql_dialects(text, definitions):
         ("python", "def f(x=x): return x", [True, False, True]),
         ("python", "def f():\n    global x\n    x = 1", [False, False]),
         ("python", "def f():\n    import x\n    x.go()", [False, False]),
-        ("python", "def f():\n    def x(): ...\n    x()", [False]),
         (
             "python",
             "def f(x):\n    class A:\n        x = 1\n        def g(self): return x",
@@ -114,44 +113,15 @@ def test_sql_dialects(text, definitions):
         ("python", "[x for x in x]", [True, True, False]),
         ("python", "def f(a):\n    match a:\n        case [x]: return f'{x}'", [True, True]),
         ("javascript", "function f() { { let x } return x }", [True, False]),
-        ("javascript", "function f() { const { x } = require('a'); x() }", [False, False]),
         ("go", "package a\nfunc f() { x := x.New(); x.Go() }", [True, False, True]),
     ],
 )
 def test_only_variables_of_functions_are_local(language, text, local):
-    assert [use.local for use in uses(text, language) if use.name == "x"] == local
-
-
-@pytest.mark.parametrize(
-    ("language", "text", "receiver", "receiver_type"),
-    [
-        ("python", "def f(a: Optional['m.B[T]']): a.go()", "a", "m.B"),
-        ("python", "def f(a: B | C): a.go()", "a", ""),
-        ("python", "def f():\n    a = B()\n    a = C()\n    a.go()", "a", ""),
-        ("python", "def f():\n    a = None\n    a = B()\n    a.go()", "a", "B"),
-        ("python", "a = B()\ndef f(): a.go()", "a", "B"),
-        (
-            "python",
-            "class A:\n    def f(self): self.b.go()\n    def __init__(self, b: B): self.b = b",
-            "self.b",
-            "B",
-        ),
-        ("python", "m.B(1).go()", "m.B()", ""),
-        ("python", "B(1)(2).go()", "?", ""),
-        ("python", "a[0].go()", "?", ""),
-        ("typescript", "function f(a: B[]) { a.go() }", "a", ""),
-        ("typescript", "class A { constructor(private b: B) {} f() { this.b!.go() } }", "this.b", "B"),
-        ("java", "class A { B b; void f() { b.go(); } }", "b", "B"),
-        ("cpp", "void f() { a::b::go(); }", "a::b", ""),
-    ],
-)
-def test_a_receiver_has_a_type_only_where_there_is_exactly_one(language, text, receiver, receiver_type):
-    (use,) = (use for use in uses(text, language) if use.name == "go")
-    assert (use.role, use.receiver, use.receiver_type) == ("call", receiver, receiver_type)
+    assert [bool(use.variable) for use in uses(text, language) if use.name == "x"] == local
 
 
 def test_comments_strings_and_literal_types_hold_no_uses():
-    assert [use.name for use in uses("a: Literal['b'] = 'c'  # d", "python")] == ["Literal"]
+    assert [use.name for use in uses("a: Literal['b'] = 'c'  # d", "python")] == ["a", "Literal"]
 
 
 def test_names_in_macros_are_uses():

@@ -90,15 +90,73 @@ async def test_what_is_under_the_pointer(opened, session, is_warm):
     assert session.index.complete == is_warm
 
 
-async def test_docs_and_usage(opened):
+OVERLOADS = """
+class Pen {
+  void put(Object any) {}
+  void put(long whole) {}
+  void put(String text) {}
+  void put(Pen other, int... rest) {}
+  void use(Pen pen, Unknown lost) { %s; }
+}"""
+GUESSES = """
+class Kiln:
+    def fire(self): ...
+    def cool_down(self): ...
+def use(thing, old_kiln):
+    %s
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "expected"),
+    [
+        ("Pen.java", OVERLOADS, {"p^ut(pen)": 3, "p^ut(1)": 4, 'p^ut("a" + 1)': 5, "p^ut(this, 1, 2)": 6}),
+        ("Pen.java", OVERLOADS, {"p^ut(new int[0])": 3, "p^ut(lost.size())": "probably"}),
+        ("kiln.py", GUESSES, {"old_kiln.f^ire()": "probably", "thing.c^ool_down()": "probably"}),
+        (
+            "kiln.py",
+            GUESSES,
+            {"thing.f^ire()": None, "thing.c^ool_down(1, 2)": None, "''.c^ool_down()": None},
+        ),
+    ],
+    ids=["overloads", "unclear overloads", "guesses", "no guesses"],
+)
+async def test_overloads_and_guesses(opened, project, path, text, expected):
+    project.write({path: text.replace("%s", "pass")})
+    await warm(opened)
+    for call, wanted in expected.items():
+        found = await point(opened, text % call, path)
+        assert (found and ("probably" if found.is_guess else found.symbol.name_line)) == wanted, call
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [
+        ("def f(a: Optional['B']): a.g^o()", 2),
+        ("def f():\n    a = None\n    a = B()\n    a.g^o()", 2),
+        ("a = C()\ndef f(): a.g^o()", 4),
+        ("class A:\n    def f(self): self.b.g^o()\n    def __init__(self, b: B): self.b = b", 2),
+        ("def f(a: B | C): a.g^o()", None),
+        ("def f():\n    a = B()\n    a = C()\n    a.g^o()", None),
+    ],
+)
+async def test_a_receiver_is_certain_only_with_exactly_one_type(opened, body, line):
+    found = await point(opened, f"class B:\n    def go(self): ...\nclass C:\n    def go(self): ...\n{body}")
+    assert (found.symbol.name_line if found and not found.is_guess else None) == line
+
+
+async def test_docs_and_usage(opened, project):
+    project.write(
+        {"door.py": "import os, shop\nshop.Basket()\n", "other.py": "import os, shop\nos.Basket()\n"}
+    )
     await warm(opened)
     found = await point(
         opened, "from shop import Basket\ndef a(): Basket()\ndef b(): Bas^ket()\ndef c(Basket): Basket()"
     )
     assert found.file_doc == "Line items."
-    assert found.usage == "Used here by a, b. Named in 2 more files: shop/__init__.py, till.py"
+    assert found.usage == "Used here by a, b. Used in 1 more file: door.py"
     module = await point(opened, "import sh^op")
-    assert (module.file_doc, module.usage) == ("The shop.", "Imported by 1 file.")
+    assert (module.file_doc, module.usage) == ("The shop.", "Imported by 3 files.")
     package = await point(opened, 'package main\nimport "shop/t^ax"', "main.go")
     assert package.file_doc == "Package tax knows rates."
 

@@ -66,6 +66,6 @@ def test_a_reply_accounts_for_all_that_ripgrep_finds(tmp_path_factory, shared_ho
         for each in entries
         if lines[each["path"]][each["line"] - 1].startswith("ring", each["column"])
     )
-    places[home, found["definition"]["symbol"][6]] += 1
+    places[home, found["definition"]["symbol"]["name_line"]] += 1
     assert places == occurrences(project.root)
     assert found["complete"]

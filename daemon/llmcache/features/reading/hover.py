@@ -94,7 +94,7 @@ async def _under_pointer(
     if 0 < line <= len(lines) and (written := module_at(file.outline, line, lines[line - 1], column)):
         return await resolver.module(file, written[0], line), written[1], written[2], False
     use = file.use_at(line, column)
-    if use and not file.defined_at(use):
+    if use and use.role != "return" and not file.defined_at(use):
         for inference in (Inference(resolver), Inference(resolver, guesses=True)):
             found = await inference.named(file, use)
             if found and isinstance(found.of, Definition | str):

@@ -23,12 +23,14 @@ class Call(NamedTuple):
 async def result(inference: "Inference", callee: Type, call: Call, *, is_new: bool) -> Type | None:
     """Finds what a call of something outside the workspace gives."""
     rules, receiver = call.file.type_rules, callee.receiver
-    if is_new:
-        return Type(callee.of, await type_arguments(inference, call))
     if found := template(callee, rules):
         return await filled(inference, found, receiver, call)
+    if is_new:
+        return Type(callee.of, await type_arguments(inference, call))
     if receiver and not receiver.is_instance and callee.name in (rules.constructor, "new"):
         return receiver.instance
+    if rules.dynamic and callee.origin == "standard" and callee.name[:1].isupper():
+        return callee.instance  # It is a class.
     is_closed = rules.outside_stays_outside and not (receiver and receiver.arguments)
     return Type(Outside("", callee.origin if is_closed else ""))
 
@@ -66,7 +68,7 @@ async def filled(inference: "Inference", text: str, receiver: Type | None, call:
                 return parts[0] and parts[0].instance
             case "argument":
                 return parts[0] and parts[0].argument(0)
-        if written.name == UNION:
+        if written.name in (UNION, ""):
             return next(filter(None, parts), None)
         return Type(Outside(written.name, "standard"), parts)
 

@@ -9,7 +9,7 @@ A value is the type that results, in which:
 - `X` and `Y` are the first two arguments, `I` is an item of `X`, and `R` is what the last argument returns;
 - `T` is the call's type argument;
 - `item<P>` is an item of P, `instance<P>` an instance of the class P, and `argument<P>` P's type argument;
-- `P | Q` is the first of the two that is known.
+- `P | Q` is the first of the two that is known, and `?` may be anything.
 """
 
 import tomllib
