@@ -13,7 +13,7 @@
   field: [(template_method name: (_) @member) (dependent_name (template_method name: (_) @member))]
   (#set! steps deref))
 (new_expression type: (_) @call @type arguments: (argument_list)? @arguments) @value
-(field_initializer . (field_identifier) @write)
+(field_initializer . (field_identifier) @write (#not-match? @write "^[A-Z]"))
 (using_declaration) @importing
 
 [(lambda_expression) (for_range_loop) (catch_clause) (if_statement) (while_statement)] @scope

@@ -11,6 +11,8 @@
 (constructor_invocation (user_type (identifier) @call .) (value_arguments) @arguments)
 (value_argument . (identifier) @key . "=")
 (call_expression . (identifier) @receiver (value_arguments (value_argument . (identifier) @member . "=")) (#match? @receiver "^[A-Z]"))
+; The grammar leaves `$name` in a string as text.
+((string_literal (string_content) @dollar . (string_content) @text) (#eq? @dollar "$") (#set! narrow "(?P<use>(?!\\d)\\w+)"))
 [(import) (package_header)] @importing
 
 [(function_declaration) (secondary_constructor) (anonymous_function) (lambda_literal) (block) (for_statement)

@@ -12,6 +12,7 @@
  (#set! steps call))
 (object_creation_expression [(name) @call (qualified_name (name) @call)] @type) @value
 (argument name: (_) @key)
+(object_creation_expression [(name) (qualified_name)] @receiver (arguments (argument name: (_) @member)))
 ; `[$this, 'name']` is a method.
 ((array_creation_expression
    . (array_element_initializer . [(variable_name) @receiver (class_constant_access_expression . (_) @receiver)] .)

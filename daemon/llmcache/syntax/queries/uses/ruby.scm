@@ -30,9 +30,9 @@
 (destructured_parameter (identifier) @bind)
 [(optional_parameter name: (_) @bind) (keyword_parameter name: (_) @bind) (splat_parameter name: (_) @bind)
  (hash_splat_parameter name: (_) @bind) (block_parameter name: (_) @bind)]
-(assignment left: [(identifier) @bind @declaration (instance_variable) @write (call method: (_) @write)])
-(operator_assignment left: [(identifier) @bind @declaration (instance_variable) @write])
-(left_assignment_list [(identifier) @bind (instance_variable) @write])
+(assignment left: [(identifier) @bind @declaration @reuse (instance_variable) @write (call method: (_) @write)])
+(operator_assignment left: [(identifier) @bind @declaration @reuse (instance_variable) @write])
+(left_assignment_list [(identifier) @bind @declaration @reuse (instance_variable) @write])
 (exception_variable (identifier) @bind)
 (for pattern: (identifier) @bind)
 
