@@ -37,7 +37,7 @@
 (for pattern: (identifier) @bind)
 
 ((call receiver: [(constant) (scope_resolution)] @type method: (_) @new) @value
- (#eq? @new "new") (#not-any-of? @type "Class" "Module" "Struct" "OpenStruct" "SimpleDelegator"))
+ (#eq? @new "new") (#not-match? @type "^(Class|Module|Struct|OpenStruct|SimpleDelegator)$"))
 (assignment left: (_) @value right: (_) @from)
 (operator_assignment left: (_) @value operator: "||=" right: (_) @from)
 (operator_assignment left: (_) @from operator: "||=") @value
