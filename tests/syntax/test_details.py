@@ -19,7 +19,7 @@ from llmcache.syntax.uses import uses
             "Prices.",
             "Adds.",
         ),
-        ("c", "/* Loads. */\nint a; /* Unrelated. */\nint f(void);", "Loads.", ""),
+        ("c", "/* Loads. */\nstruct a; /* Unrelated. */\nint f(void);", "Loads.", ""),
         ("go", "package a\n\n// Far away.\n\nfunc F() {}", "", ""),
         (
             "javascript",
@@ -165,6 +165,9 @@ def test_names_in_macros_are_uses():
         ("export default class A {}", [("A", "default")]),
         ("export { a as b, c }", [("a", "b")]),
         ("module.exports = A", [("A", "default")]),
+        ("export default memo(forwardRef(Row), same)", [("Row", "default")]),
+        ("export default connect(State)(Row)", [("Row", "default")]),
+        ("export default create(options, Row)", []),
     ],
 )
 def test_an_export_under_another_name_is_an_import_from_no_module(text, exports):

@@ -109,8 +109,13 @@ typedef struct { struct b *next; char name[8]; int (*call)(int); } a, *a_ref;
 typedef enum { ONE = 1 } e;
 typedef struct c { int x; } c;
 typedef struct d { int y; } d_t;
+extern struct d *last, all[];
+void f() { int local; }
 """,
-        ["a::next: struct b *", "a::name: char", "a::call", "e::ONE", "c::x: int", "d::y: int", "d_t: d"],
+        [
+            *("a::next: struct b *", "a::name: char", "a::call", "e::ONE", "c::x: int", "d::y: int"),
+            *("d_t: d", "last: struct d *", "all: struct d"),
+        ],
     ),
     "cpp": (
         "template <class T> class A { B<T> x = 1, &y; void f(); T *g() const; };\nusing C = A<int>;\n",
@@ -176,6 +181,25 @@ $one = new class extends Base implements Other { function m() {} };
 def test_members_and_their_declared_types(language):
     text, expected = SAMPLES[language]
     assert members(text, language) == expected
+
+
+def test_a_kotlin_constructor_may_start_a_line():
+    text = "open class B\ninternal actual constructor(\n  val d: Int,\n) : C {\n  val e: E = f()\n}\n"
+    assert members(text, "kotlin") == ["B.d: Int", "B.e: E"]
+
+
+def test_mixins_come_in_the_order_of_lookup():
+    (found,) = outline("class A < Base\n  include B\n  include C\nend\n", "ruby").symbols
+    assert found.bases == ("C", "B", "Base")
+
+
+def test_an_enum_that_only_its_typedef_names_is_an_enum():
+    assert outline("typedef enum { ONE } e;", "c").symbols[0].kind == "enum"
+
+
+def test_using_a_namespace_imports_all_of_it():
+    imports = outline("using namespace a::b;\nusing c::D;\n", "cpp").imports
+    assert [(each.module, each.name) for each in imports] == [("a::b", "*"), ("c", "D")]
 
 
 def test_a_type_too_long_to_name_anything_is_left_out():

@@ -79,7 +79,12 @@ def prepared(text: Text, language: str) -> tuple[bytes, list[Span]]:
     for expression in LANGUAGES[language].blanked:
         # Expressions that start with a line break are several times faster than those that start with ^.
         source = re.sub(expression.encode(), blank, b"\n" + source)[1:]
-    return source, blanked
+    return with_joined_lines(source, language), blanked
+
+
+def with_joined_lines(source: bytes, language: str) -> bytes:
+    joined = LANGUAGES[language].joined
+    return re.sub(joined.encode(), rb"\1 ", source) if joined else source
 
 
 @cache

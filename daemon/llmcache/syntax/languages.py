@@ -78,6 +78,8 @@ class Language(NamedTuple):
     """Matches a private definition's text up to the end of its name."""
     blanked: tuple[str, ...] = ()
     """Match what misleads or slows the grammar. All but a group `kept` is blanked before parsing."""
+    joined: str = ""
+    """Matches a group and then a line break, which is parsed as a space."""
     lenient_bodies: bool = False
     """Errors in function bodies do not count: valid ones often fail, and they hold no definitions."""
     indented: tuple[str, ...] = ()
@@ -104,6 +106,8 @@ VARIANCE = (
     r"out (?<=[< ]out )(?=[A-Z_]\w*(?:[,>\n]| extends | = ))",
 )
 # The items inside `cfg_net! { … }` are only tokens to the grammar.
+# The grammar ends a class at a line break before its primary constructor.
+KOTLIN_CONSTRUCTOR = r"(class \w++(?:<.{1,200}>)?)\n(?=[ \t]*+(?:@?\w++ ){0,4}constructor\()"
 RUST_ITEM_MACRO = (
     r"\n([ \t]*+)(?!\w*quote)\w++! ?\{"
     r"(?=\s*(?:(?://|#!?\[).*\s*)*+(?:pub\S* )?(?:fn|impl"
@@ -236,7 +240,14 @@ ROWS = (
     CPP._replace(name="c", files=".c", queries="c.scm", private=r"^static\b"),
     CPP,
     Language("csharp", ".cs", grammar="c_sharp", docs=("///", "/**"), imports=NAMESPACE_IMPORTS),
-    Language("kotlin", ".kt .kts", docs=("/**",), blanked=("annotation(?= class )",), imports=JVM_IMPORTS),
+    Language(
+        "kotlin",
+        ".kt .kts",
+        docs=("/**",),
+        blanked=("annotation(?= class )",),
+        joined=KOTLIN_CONSTRUCTOR,
+        imports=JVM_IMPORTS,
+    ),
     Language(
         "swift",
         ".swift",

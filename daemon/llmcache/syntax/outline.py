@@ -107,7 +107,9 @@ class OutlineBuilder:
         in_function = owner >= 0 and self.symbols[owner].kind in FUNCTIONS
         if not kind:
             if parent >= 0 and not in_function:
-                self.symbols[parent].bases += base_names(self.text.of(captures["base"]))
+                # A mixin's members hide those of earlier mixins, and of the superclass.
+                added = base_names(self.text.of(captures["base"]))
+                self.symbols[parent].bases = added + self.symbols[parent].bases
             return
         if kind == "field":
             parent = type_of_field(self.symbols, parent, settings)

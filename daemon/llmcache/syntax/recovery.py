@@ -94,7 +94,7 @@ def read(text: Text, language: str, *, with_uses: bool = False) -> tuple[list[Ma
     if root.has_error:
         # A blanked macro would read as indentation, so the layout goes without directives only.
         directives = [span for span in blanked if text.source.startswith(b"#", span.start_byte)]
-        layout = Layout(with_blanks(text.source, directives), row)
+        layout = Layout(grammars.with_joined_lines(with_blanks(text.source, directives), language), row)
         found, failures = Recovery(root, source, layout, language, with_uses).recover()
     else:
         layout = Layout(text.source, row)

@@ -56,7 +56,6 @@ class SymbolLookup:
     source: Source | None = None
     parsed: Parsed | None = None
     notice: str = ""
-    left_out: int = 0
 
     @classmethod
     async def of(cls, session: Session, links: WorkspaceLinks, requested: str) -> "SymbolLookup":
@@ -76,15 +75,6 @@ class SymbolLookup:
         if len(best) > 1:
             raise self.ambiguous(name, best)
         return (await self.opened(name, best))[0]
-
-    async def find_all(self, name: str) -> list[Found]:
-        """Finds all that a name may stand for, the best first. Raises NotFound with suggestions.
-
-        Only the first `MAX_CANDIDATES` are parsed and returned; `left_out` then counts the others.
-        """
-        candidates = await self.candidates(name)
-        self.left_out = len(candidates[MAX_CANDIDATES:])
-        return await self.opened(name, candidates[:MAX_CANDIDATES])
 
     async def candidates(self, name: str) -> list[Candidate]:
         """Lists what a name may stand for, the best first, from the stored outlines alone."""

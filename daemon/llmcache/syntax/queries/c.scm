@@ -4,6 +4,11 @@
   type: (_)? @type declarator: (init_declarator declarator: (_) @name)
   (#set! tagged) (#set! narrow "(?=(?P<untyped>[^(]*\\()?)(?P<pointer>[*&]*)(?:const\\b|[\\s*&(])*(?:(?P<owner>[\\w:<>, ]+)::)?(?P<name>\\w+)")
   (#set! kind constant) (#set! outermost)) @definition
+([(translation_unit (declaration type: (_) @type declarator: (_) @name) @definition)
+  (declaration_list (declaration type: (_) @type declarator: (_) @name) @definition)]
+ (#not-match? @name "[(={]")
+ (#set! tagged) (#set! narrow "(?P<pointer>[*&]*)(?:const\\b|[\\s*&])*(?:(?P<owner>[\\w:<>, ]+)::)?(?P<name>\\w+)")
+ (#set! kind constant) (#set! outermost))
 
 ([(function_definition type: (_)? @returns declarator: (_) @name @signature)
   (declaration type: (_)? @returns declarator: (_) @name @signature) @prototype
@@ -17,6 +22,9 @@
   type: (_) @type declarator: (_) @name @body
   (#set! tagged) (#set! narrow "(?=(?P<untyped>[^(]*\\()?)(?P<pointer>[*&]*)(?:const\\b|[A-Z_]+\\s*\\*|[\\s*&(]|[\\w:]+::)*(?P<name>\\w+)")
   (#set! kind type) (#set! keyword typedef)) @definition
+(type_definition
+  type: (enum_specifier !name) . declarator: (type_identifier) @name @body
+  (#set! kind enum) (#set! keyword typedef)) @definition
 (struct_specifier
   name: (_) @name body: (_)
   (#set! narrow "(?:(?P<owner>\\w+(?:<[^<>]*>)?(?:::\\w+)*)::)?(?P<name>\\w+)") (#set! kind class) (#set! keyword struct)) @definition

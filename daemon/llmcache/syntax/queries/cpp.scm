@@ -11,4 +11,5 @@
   (#set! narrow "\\w+\\((?P<owner>\\w+),\\s*(?P<name>\\w+)") (#set! kind function)) @definition
 
 (template_declaration parameters: (_) @attribute @generics)
-(using_declaration (qualified_identifier) @import (#set! paths "::"))
+((using_declaration (qualified_identifier) @import) @using (#not-match? @using "^using\\s+namespace\\b") (#set! paths "::"))
+(using_declaration "namespace" [(identifier) (qualified_identifier)] @import (#set! name "*"))

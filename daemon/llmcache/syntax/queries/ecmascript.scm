@@ -117,6 +117,12 @@
   [(identifier) @import @import.name (function_declaration name: (_) @import @import.name)
    (class_declaration name: (_) @import @import.name)]
   (#set! module) (#set! alias default))
+; `memo(Row)`, `memo(forwardRef(Row))` or `connect(a)(Row)`.
+(export_statement
+  value: (call_expression
+    arguments: (arguments
+      . [(identifier) @import @import.name (call_expression arguments: (arguments . (identifier) @import @import.name))]))
+  (#match? @import "^[A-Z][A-Z0-9]*[a-z]") (#set! module) (#set! alias default))
 (export_statement
   !source (export_clause (export_specifier name: (_) @import @import.name alias: (_) @import.alias)) (#set! module))
 (assignment_expression
