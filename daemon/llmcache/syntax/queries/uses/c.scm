@@ -18,15 +18,15 @@
 (preproc_params (identifier) @bind)
 (parameter_declaration type: (_) @type declarator: [(identifier) @bind (_ (identifier) @bind) (_ (_ (identifier) @bind))])
 (parameter_declaration (function_declarator (parenthesized_declarator (pointer_declarator (identifier) @bind))))
-((declaration
-   type: (_) @type
-   declarator: [(identifier) @bind @declaration
-                (pointer_declarator
-                  declarator: [(identifier) @bind @declaration (pointer_declarator (identifier) @bind @declaration)
-                               (array_declarator declarator: (identifier) @bind @declaration)])
-                (array_declarator declarator: (identifier) @bind @declaration)
-                (init_declarator declarator: [(identifier) @bind @declaration (_ . (identifier) @bind @declaration)])]) @whole
- (#not-match? @whole "^extern"))
+(declaration
+  type: (_) @type
+  declarator: [(identifier) @bind @declaration
+               (pointer_declarator
+                 declarator: [(identifier) @bind @declaration (pointer_declarator (identifier) @bind @declaration)
+                              (array_declarator declarator: (identifier) @bind @declaration)])
+               (array_declarator declarator: (identifier) @bind @declaration)
+               (init_declarator declarator: [(identifier) @bind @declaration (_ . (identifier) @bind @declaration)])])
+(declaration (storage_class_specifier "extern") declarator: [(identifier) @global (_ . (identifier) @global)])
 (assignment_expression left: [(identifier) @write (field_expression field: (_) @write)])
 
 (init_declarator declarator: [(identifier) @value (_ . (identifier) @value)] value: (_) @from)

@@ -36,7 +36,7 @@
 [(template_function name: (_) @from arguments: (_) @type_arguments)
  (template_method name: (_) @from arguments: (_) @type_arguments)] @value
 (template_type name: (_) @from) @value
-(declaration declarator: [(identifier) @value (_ (identifier) @value)] value: (_) @from)
+(condition_clause (declaration declarator: [(identifier) @value (_ (identifier) @value)] value: (_) @from))
 (for_range_loop declarator: [(identifier) @value (_ (_) @value)] right: (_) @from (#set! steps item))
 (structured_binding_declarator) @parts
 (init_declarator declarator: (structured_binding_declarator) @value value: (_) @from)
