@@ -164,6 +164,8 @@ class UseFinder:
             if start in captured["global"]:
                 scope.variables.pop(use.name, None)
                 scope.declare(use.name, -1, 0)
+            elif start in captured["reuse"] and scope.find(use.name, start) >= 0:
+                continue
             elif start in captured["bind"]:
                 declaration = captured["declaration"].get(start)
                 holder = scope.function() if start in captured["hoist"] else scope

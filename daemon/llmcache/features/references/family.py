@@ -6,6 +6,7 @@ from llmcache.features.references.definitions import Definition
 from llmcache.features.references.inference.written import Written, parse_type
 from llmcache.features.references.resolution import Resolver
 from llmcache.model import TYPES
+from llmcache.syntax.names import split_name
 
 MEMBERS = ("method", "field")
 
@@ -77,8 +78,10 @@ class Family:
 
 async def overrides(resolver: Resolver, member: Definition, other: Definition) -> bool | None:
     """Tells whether one member overrides or implements another. None means that it only fits."""
-    rules, kinds = member.file.type_rules, {member.symbol.kind, other.symbol.kind}
+    rules, kinds = member.file.type_rules, {_kind(member), _kind(other)}
     if rules.fields_apart and "field" in kinds:
+        return False
+    if member.is_class_method != other.is_class_method:
         return False
     is_associated = kinds <= {"type", "constant"} and member.parent and member.parent.symbol.kind == "section"
     if not (kinds <= {*MEMBERS} or is_associated) or other.has_unnamed_type or member.is_same(other):
@@ -94,8 +97,11 @@ async def overrides(resolver: Resolver, member: Definition, other: Definition) -
         parent and parent.symbol.kind == "section" and (parent.symbol.bases or member.file.rules.crate_roots)
     )
     heir = member if member.has_unnamed_type else parent if is_in_block else owner
-    if heir and any(map(ancestor.is_same, (await resolver.lineage(heir))[1:])):
+    line = await resolver.lineage(heir) if heir else []
+    if any(map(ancestor.is_same, line[1:])):
         return True
+    if None in line and member.file.rules.reach != "file" and await _may_descend(resolver, line, ancestor):
+        return None
     is_interface = ancestor.symbol.kind == "interface" or any(
         base.endswith("Protocol") for base in ancestor.symbol.bases
     )
@@ -108,6 +114,23 @@ async def overrides(resolver: Resolver, member: Definition, other: Definition) -
         return False
     is_object = not owner or owner.symbol.kind not in TYPES
     return None if is_object or (owner and await _has_methods_of(resolver, owner, ancestor)) else False
+
+
+async def _may_descend(resolver: Resolver, line: list[Definition | None], ancestor: Definition) -> bool:
+    """Tells whether a base that was not found has the name of the ancestor, or of a type below it."""
+    known = list(filter(None, line))
+    bases = {split_name(base)[-1] for each in known for base in each.symbol.bases}
+    for name in bases - {each.name for each in known}:
+        for each in await resolver.everywhere(name, "", ancestor.file):
+            if any(map(ancestor.is_same, await resolver.lineage(each))):
+                return True
+    return False
+
+
+def _kind(member: Definition) -> str:
+    """Counts the functions of a mixin, or of an object with no name, as methods."""
+    in_mixin = member.file.type_rules.class_methods and member.owner and member.symbol.kind == "function"
+    return "method" if in_mixin or member.has_unnamed_type else member.symbol.kind
 
 
 def _same_arity(resolver: Resolver, method: Definition, other: Definition) -> bool:

@@ -150,12 +150,12 @@ class ReferenceFinder:
         """Tells whether a library's value may be of the target's type, since that extends a library's."""
         if extended_type(target) and not target.file.rules.crate_roots:
             return True  # Nothing is known of what one library type inherits from another.
-        owner = (
-            target.symbol.kind in MEMBERS
-            and target.file.type_rules.dynamic
-            and await self.resolver.type_of(target)
-        )
-        return bool(owner and outside.origin == "package" and None in await self.resolver.lineage(owner))
+        if target.file.rules.module_is_table and target.owner and not target.file.named(target.owner):
+            return True  # It is put into a table that comes from elsewhere.
+        rules = target.file.type_rules
+        may_differ = rules.narrows or (rules.dynamic and outside.origin == "package")
+        owner = may_differ and target.symbol.kind in MEMBERS and await self.resolver.type_of(target)
+        return bool(owner and None in await self.resolver.lineage(owner))
 
     def _reference(self, file: OpenFile, line: int, column: int, role: str, *, certain: bool) -> Reference:
         if not self._session.may_show(file.path):

@@ -109,6 +109,8 @@ class SymbolLookup:
     def preferred(self, name: str, candidates: list[Candidate]) -> list[Candidate]:
         """Keeps the candidates of the best kind; in a file, only one that has this very name."""
         best = [each for each in candidates if _rank(each.symbol) == _rank(candidates[0].symbol)]
+        if "#" in name:  # Ruby's `Basket#save` is not `Basket.save`.
+            best = [each for each in best if "#" in each.symbol.qualified] or best
         # `save` names the top-level function in full, and `Basket.save` only in part.
         exact = [each for each in best if split_name(each.symbol.qualified) == split_name(name)]
         return exact if self.parsed and len(exact) == 1 else best

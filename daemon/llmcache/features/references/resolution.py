@@ -61,7 +61,8 @@ class Resolver(ABC):
         found = await self._top_level(file, name, line)
         if found or file.rules.reach == "file" or file.binding(name, None):
             return found
-        return await self._shared(file, name, scopes)
+        found = await self._shared(file, name, scopes)
+        return None if isinstance(found, Definition) and found.symbol.kind in unless else found
 
     async def imported(self, file: OutlinedFile, item: Import) -> Target:
         """Finds what an import binds."""
@@ -137,8 +138,9 @@ class Resolver(ABC):
         if key not in self._lineages:
             line: list[Definition | None] = [start]
             self._lineages[key] = line
-            for written in start.symbol.bases if depth < MAX_DEPTH else ():
-                base = await self.type_named(start.file, written, start.symbol.name_line)
+            parts = await self._parts(start) if depth < MAX_DEPTH else []
+            for part, written in [(each, base) for each in parts for base in each.symbol.bases]:
+                base = await self.type_named(part.file, written, part.symbol.name_line)
                 if (
                     isinstance(base, Definition)
                     and base.symbol.kind in (*TYPES, "module")
@@ -151,6 +153,16 @@ class Resolver(ABC):
                     line.append(None)
                 del line[MAX_DEPTH:]
         return self._lineages[key]
+
+    async def _parts(self, start: Definition) -> list[Definition]:
+        """Lists a type and whatever else can give it bases: a companion, or a partial or reopened class."""
+        rules = start.file.rules
+        if not rules.implicit_self or rules.headers or start.symbol.kind not in TYPES:
+            return [start]
+        others = self.twins(start)
+        if rules.reach == "workspace":
+            others = await self.everywhere(start.symbol.qualified.replace("::", "."), "", start.file)
+        return [start, *(each for each in others if each != start and start.is_same(each))]
 
     async def type_of(self, inner: Definition) -> Definition | None:
         """Finds the type that a definition belongs to, which is what `self` means inside it."""
@@ -281,7 +293,9 @@ class Resolver(ABC):
             # Ruby tries the ancestors of `self` first, and they are seldom all known.
             and not (file.type_rules.dynamic and each.symbol.kind == "function")
         ]
-        if file.rules.headers and not any(each.file.is_header for each in visible):
+        if file.rules.headers and not any(
+            each.file.is_header or each.symbol.kind == "module" for each in visible
+        ):
             return None
         deepest = max((len(each.owner) for each in visible), default=0)
         return sole([each for each in visible if len(each.owner) == deepest])

@@ -8,7 +8,7 @@ from llmcache.features.references.inference import assignments, library
 from llmcache.features.references.inference.declared import Context, Outside, Type, itself
 from llmcache.features.references.inference.forms import may_mean
 from llmcache.features.references.inference.library import Call
-from llmcache.features.references.inference.overloads import choose_overload
+from llmcache.features.references.inference.overloads import choose_overload, result_of
 from llmcache.features.references.inference.written import FUNCTION, Written, parse_type
 from llmcache.model import FUNCTIONS, TYPES, Value
 from llmcache.syntax.names import accessed_fields
@@ -34,8 +34,10 @@ async def chosen(inference: "Inference", found: Type, call: Call) -> Type:
         members = await resolver.members(owner, target.name) if owner else []
         twins = list(filter(None, members)) or twins
     twins = [each for each in twins if each.symbol.kind in FUNCTIONS]
-    is_method = file.type_rules.overloads and target.symbol.kind == "method"
-    if is_method and not any(may_mean(file, use, each) for each in twins):
+    twins = [each for each in twins if "(" in each.symbol.parameters] or twins  # A property is not called.
+    rules = file.type_rules
+    is_method = rules.overloads and (target.symbol.kind == "method" or target.symbol.type)
+    if twins and is_method and not any(may_mean(file, use, each) for each in twins):
         # It may be inherited, or an extension, or take its defaults from another declaration.
         return itself(Outside(use.name), found.receiver)
     if len(twins) > 1 and use.arguments is not None:
@@ -43,6 +45,8 @@ async def chosen(inference: "Inference", found: Type, call: Call) -> Type:
         best = await choose_overload(inference.types, twins, arguments, found.receiver)
         if len(best) != 1 and file.type_rules.overloads:
             inference.unsure_overloads.add((file.path, use.line, use.column))
+            if len(set(map(result_of, best or twins))) > 1 and not inference.guesses:
+                inference.unsure_results.add((file.path, use.line, use.column))
         twins = best or twins
     return found._replace(of=twins[0] if twins else target)
 
@@ -53,6 +57,8 @@ async def called(inference: "Inference", callee: Type, call: Call, *, is_new: bo
         if callee.of.is_constructor:
             owner = await inference.resolver.type_of(callee.of)
             return owner and Type(owner, await library.type_arguments(inference, call))
+        if (call.file.path, call.use.line, call.use.column) in inference.unsure_results:
+            return None
         return Type(callee.of) if is_new else await result(inference, callee, call)
     if isinstance(callee.of, Definition) and callee.of.enum:
         return Type(callee.of.enum)

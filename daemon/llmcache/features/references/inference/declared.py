@@ -161,6 +161,8 @@ class DeclaredTypes:
                 return Outside(name)
             is_standard = split_name(item.module)[0] in file.rules.standard_modules
             return Outside(name, "standard" if is_standard else "package")
+        if file.rules.headers and len(parts) > 1:  # The first part may be an alias, or a type parameter.
+            return Outside(parts[-1], "standard" if parts[0] == "std" else "")
         is_unknown = self._resolver.is_defined(parts[-1]) or _TYPE_PARAMETER.fullmatch(parts[-1])
         if file.rules.implicit_self and any(each and each.symbol.kind == "section" for each in scopes):
             is_unknown = True  # Swift's extensions do not repeat their type's parameters.

@@ -29,6 +29,8 @@ class Inference:
         self.members = Members(resolver, self.types, guesses=guesses)
         self.unsure_overloads: set[tuple[str, int, int]] = set()
         """The places of the calls that several overloads fit equally well."""
+        self.unsure_results: set[tuple[str, int, int]] = set()
+        """Those of them whose overloads return different types."""
         self._known: dict[tuple[object, ...], Type | None] = {}
         self._depth = 0
 
@@ -150,7 +152,7 @@ class Inference:
             if start and is_undefined and file.assignments(start.name, None):
                 # A script's variables are neither local nor in its outline.
                 found = await assignments.variable(self, file, start)
-        is_read = start and start.role == "read" and remaining[:1] != ("call",) and file.type_rules.properties
+        is_read = not "".join(remaining).startswith("call") and file.type_rules.properties
         if is_read and start and found and found.receiver and isinstance(found.of, Outside):
             found = await library.result(self, found, Call(file, start), is_new=False)
         for number, step in enumerate(remaining):

@@ -30,7 +30,8 @@ def may_mean(file: OpenFile, use: Use, definition: Definition) -> bool:
     if kind in ("method", "field") and not is_variant(definition):
         # A bare name that is not called may be a shorthand for a member, as in `{ save }`.
         is_bare_call = use.role == "call" and not use.receiver and not file.rules.implicit_self
-        if is_bare_call or (kind in excluded_kinds(file, use) and use.name == definition.name):
+        is_excluded = kind in excluded_kinds(file, use) and not definition.is_constructor
+        if is_bare_call or (is_excluded and use.name == definition.name):
             return False
     elif kind == "function" and use.receiver and not (rules.modules_are_values or extended_type(definition)):
         start = file.start_of(use, use.receiver)

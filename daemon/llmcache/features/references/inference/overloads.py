@@ -2,7 +2,7 @@
 
 from llmcache.features.references.definitions import Definition
 from llmcache.features.references.inference.declared import Context, DeclaredTypes, Outside, Type
-from llmcache.features.references.inference.written import ARRAY, FUNCTION, MANY
+from llmcache.features.references.inference.written import ARRAY, FUNCTION, MANY, Written, parse_type
 
 Argument = Type | None
 
@@ -25,6 +25,12 @@ async def choose_overload(
             continue
         expected = [await types.of(text, Context.of(each, receiver)) for text in signature.parameters]
         names = tuple(one.name if one else "" for one in expected)
+        if (
+            (same := scores.get(names))
+            and same[1].owner == each.owner
+            and result_of(same[1]) != result_of(each)
+        ):
+            names += (signature.result,)  # Only its labels tell it apart, as in Swift.
         is_variadic = signature.most == MANY and bool(expected)
         if is_variadic and not (
             len(arguments) == len(expected) and arguments[-1] and arguments[-1].name == ARRAY
@@ -34,6 +40,10 @@ async def choose_overload(
         scores.setdefault(names, (sum(fits) - is_variadic * (EXACT - ANCESTOR + 5), each))
     best = max((score for score, _ in scores.values()), default=0)
     return [each for score, each in scores.values() if score == best]
+
+
+def result_of(function: Definition) -> Written:
+    return parse_type(function.signature.result, function.file.type_rules)
 
 
 async def _fit(types: DeclaredTypes, argument: Argument, parameter: Type | None) -> int:

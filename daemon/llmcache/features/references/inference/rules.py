@@ -46,6 +46,8 @@ class TypeRules(Struct, frozen=True, eq=False):
     """What a library's function returns is never of one of the workspace's types."""
     infers_returns: bool = False
     """A function need not declare what it returns."""
+    narrows: bool = False
+    """A test of a variable's type gives it that type, whatever it is declared with."""
     properties: bool = False
     """A library's member gives its result with no brackets after it."""
     class_methods: str = ""
