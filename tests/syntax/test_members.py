@@ -150,8 +150,12 @@ enum class E {
 class A(val x: B) { var y: Int = 1; val z = new Base[B](1) with Other { def m() = 1 } }
 enum E { case One; case Two(n: Int) }
 extension (s: String) def twice = s + s
+implicit class R(t: Text) { def loud = t }
 """,
-        ["A.x: B", "A.y: Int", "A.z", "A.m <Base,Other", "E.One", "E.Two", "E.Two.n: Int", "twice: String"],
+        [
+            *("A.x: B", "A.y: Int", "A.z", "A.m <Base,Other", "E.One", "E.Two", "E.Two.n: Int"),
+            *("twice: String", "R.t: Text", "R.loud: Text"),
+        ],
     ),
     "swift": (
         """

@@ -20,6 +20,9 @@
 ([(simple_enum_case name: (_) @name) (full_enum_case name: (_) @name)] @definition (#set! kind field))
 
 (extension_definition parameters: (_ (parameter type: (_) @type)) body: (function_definition name: (_) @describes))
+(class_definition
+  (modifiers "implicit") class_parameters: (_ . (class_parameter type: (_) @type))
+  body: (_ (function_definition name: (_) @describes)))
 (instance_expression . (_) @bases (template_body (function_definition name: (_) @describes)))
 
 ((import_declaration) @import (#set! paths ".") (#set! narrow "import\\s+(?P<import>(?s:.+))"))
