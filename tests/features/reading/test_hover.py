@@ -154,7 +154,7 @@ async def test_docs_and_usage(opened, project):
         opened, "from shop import Basket\ndef a(): Basket()\ndef b(): Bas^ket()\ndef c(Basket): Basket()"
     )
     assert found.file_doc == "Line items."
-    assert found.usage == "Used here by a, b. Used in 1 more file: door.py"
+    assert found.usage == "Used here by a, b. Used in at least 1 more file: door.py"
     module = await point(opened, "import sh^op")
     assert (module.file_doc, module.usage) == ("The shop.", "Imported by 3 files.")
     package = await point(opened, 'package main\nimport "shop/t^ax"', "main.go")

@@ -109,6 +109,9 @@ def test_unused_and_unknown_names(workspace):
     reply = workspace.write({"page.html.j2": "<b>{{ ring(basket) }}</b>\n"}).cli("refs", "ring")
     assert "page.html.j2\n  L1: <b>{{ ring(basket) }}</b>" in reply
     assert "No uses" not in reply
+    workspace.write({"bell.py": '"""Tells the till to ring when it is full."""\nHOOK = "ring"\n'})
+    roles = [each["role"] for each in workspace.json("refs", "ring")["mentions"] if each["path"] == "bell.py"]
+    assert roles == ["comment", "text"]
     assert "Did you mean Basket (shop/basket.py)?" in workspace.error("refs", "Baskets")
 
 

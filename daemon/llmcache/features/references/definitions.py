@@ -107,7 +107,14 @@ class Definition(NamedTuple):
 
     @property
     def signature(self) -> Signature:
-        return parse_signature(self.symbol.parameters, self.file.type_rules, self.symbol.generics)
+        symbol = self.symbol
+        # What follows a block's name are its type's arguments, and not parameters.
+        text = (
+            "".join(symbol.parameters.partition("where")[1:])
+            if symbol.kind == "section"
+            else symbol.parameters
+        )
+        return parse_signature(text, self.file.type_rules, symbol.generics)
 
     @property
     def is_constructor(self) -> bool:

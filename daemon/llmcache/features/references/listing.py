@@ -10,7 +10,7 @@ from llmcache.phrases import counted, first_that_fit, join_present, labelled_lis
 
 ROOM_FOR_FILES = 600
 # Of a reply's budget, the most for what is not code, and for comments alone.
-MENTIONS_SHARE, COMMENTS_SHARE = 0.2, 0.08
+MENTIONS_SHARE, COMMENTS_SHARE = 0.2, 0.06
 RELATIONS = {
     "declaration": "Also declared or defined",
     "overridden": "Overrides or implements",
@@ -37,7 +37,7 @@ def listing(found: Survey, shown: Shown, budget: int, limit: int) -> list[str]:
         ("Uses of the definitions above", [each for each in uses if each.through], 1),
         ("Same name only, may be something else", possible, 0.5),
         ("In strings, templates and other files", texts, MENTIONS_SHARE),
-        ("In comments and docs", comments, COMMENTS_SHARE),
+        ("In comments, docs and sentences", comments, COMMENTS_SHARE),
     ]
     lines = _definitions(found.references, shown, limit - budget)
     if not (uses or found.mentions or found.unexamined or found.unsearched):

@@ -9,6 +9,9 @@ from llmcache.syntax.languages import LANGUAGES
 from llmcache.workspace.source import Source
 
 PROSE_ENDINGS = (".md", ".markdown", ".rst", ".txt", ".adoc", ".po", ".pot")
+# A name that stands as a word among this many others is taken for an ordinary word.
+SENTENCE_WORDS = 4
+_PLAIN_WORD = re.compile(r"""(?<![^\s"])[A-Za-z][a-z']*(?=[.,:]?(?:\s|$))""")
 
 
 def mentions(
@@ -20,8 +23,14 @@ def mentions(
     for line, column in _occurrences(source.text, name):
         if (line, column) not in known:
             whole = source.lines[line - 1]
-            role = "comment" if is_prose or whole[:80].lstrip().startswith(starts) else "text"
+            is_comment = whole[:80].lstrip().startswith(starts) or (starts and _is_in_sentence(whole, column))
+            role = "comment" if is_prose or is_comment else "text"
             yield Reference(source.path, line, column, role, "", excerpt(whole, column) * may_show, False)
+
+
+def _is_in_sentence(line: str, column: int) -> bool:
+    starts = [word.start() for word in _PLAIN_WORD.finditer(line, max(0, column - 60), column + 60)]
+    return column in starts and len(starts) > SENTENCE_WORDS
 
 
 def _occurrences(text: str, name: str) -> Iterator[tuple[int, int]]:

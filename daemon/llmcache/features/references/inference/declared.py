@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from llmcache.features.references.definitions import Definition, OutlinedFile
@@ -184,8 +183,9 @@ class DeclaredTypes:
             return Type(Outside(name, "standard" if name in ("[]", "map") else ""), arguments)
         if name.rpartition(".")[2] in SELF and context.receiver:
             return context.receiver.instance
-        if name == "Self" and (function := _extension_around(context)):
-            return await self.of(function.symbol.type, Context.of(function, None, context.depth + 1))
+        if name == "Self" and (extension := _extension_around(context)):
+            text = extension.symbol.type or extension.name
+            return await self.of(text, Context.of(extension, None, context.depth + 1))
         if name in context.given:
             return context.given[name]
         if scope := context.declaring(name):
@@ -198,16 +198,8 @@ class DeclaredTypes:
             # Only in a dynamic language can a value serve as a type.
             return itself(found) if context.file.type_rules.dynamic else None
         if name.rpartition(".")[2] in (*SELF, *ANYTHING):
-            return await self._unnamed_self(context) if name in SELF else None
+            return None
         return Type(await self.outside(context.file, name, context.line), arguments)
-
-    async def _unnamed_self(self, context: Context) -> Type | None:
-        """Finds what `Self` is in a block that extends a library's type or a type parameter."""
-        for scope in context.scope.with_parents() if context.scope else ():
-            if scope.symbol.kind == "section":
-                text = scope.symbol.type or scope.symbol.name
-                return await self.of(text, Context.of(scope, None, context.depth + 1))
-        return None
 
     async def _parameter(self, name: str, scope: Definition, context: Context) -> Type | None:
         """Finds what the receiver gives for a type parameter, or else the parameter's bound."""
@@ -228,8 +220,13 @@ class DeclaredTypes:
 
 
 def _extension_around(context: Context) -> Definition | None:
-    """Finds the enclosing function, such as Kotlin's `fun Basket.add()`, whose `this` is of another type."""
-    if not context.file.type_rules.extensions or not context.scope:
-        return None
-    scopes = takewhile(lambda each: each.symbol.kind in FUNCTIONS, context.scope.with_parents())
-    return next((each for each in scopes if each.symbol.type and each.symbol.parameters[:1] in "(<"), None)
+    """Finds the block or function around that says what `self` is: `impl Basket<T>`, `fun Basket.add()`."""
+    for each in context.scope.with_parents() if context.scope and context.file.type_rules.extensions else ():
+        symbol = each.symbol
+        if symbol.kind == "section" or (
+            symbol.kind in FUNCTIONS and symbol.type and symbol.parameters[:1] in "(<"
+        ):
+            return each
+        if symbol.kind in TYPES:
+            break
+    return None

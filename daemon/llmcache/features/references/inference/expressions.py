@@ -72,10 +72,10 @@ class Inference:
             found = itself(own)
         elif declared and declared is not use:
             found = None if file.is_local(use) else await self.named(file, declared)
-        elif use.receiver:
-            found = await self._member(file, use, use.receiver)
-        elif use.role == "import":
-            found = await self._imported(file, use)
+        elif use.receiver or use.role == "import":
+            found = await self._member(file, use, use.receiver) if use.receiver else None
+            if use.role == "import" and not (found and found.is_established):
+                found = await self._imported(file, use) or found
         else:
             found = None if declared or use.role == "keyword" else await self._bare(file, use)
         if found and use.role == "call":

@@ -52,7 +52,9 @@ class Members:
                 return await self.of(each, file, use)
             if not rules.dynamic and (member := await self._defined(each, file, use)):
                 return member._replace(receiver=owner) if is_heir and not rules.extensions else member
-        if rules.extensions and (extension := await self._extensions.find(views, file, use.name)):
+        extension = rules.extensions and await self._extensions.find(views, file, use.name)
+        # What a library's type is given often passes the call on to that type's own method of the name.
+        if extension and (owner.kind or extension.of not in file.around(use.line)):
             return extension
         is_unknown = owner.name == INTERSECTION and not all(each and each.origin for each in owner.arguments)
         if is_unknown or not all(each.kind in (None, "type") for each in views):

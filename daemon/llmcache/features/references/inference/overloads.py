@@ -8,6 +8,8 @@ Argument = Type | None
 
 # How well an argument fits a parameter. An ancestor fits less well for each generation between.
 EXACT, ANCESTOR, WIDENED, BOXED, UNKNOWN, ANYTHING, NEVER = 100, 90, 40, 30, 20, 10, -MANY
+# A variable number of arguments is the last resort.
+SPREAD_COST = MANY // 2
 # Each converts to those after it.
 NUMBERS = ("byte", "short", "char", "int", "long", "float", "double")
 PLAIN = (*NUMBERS, "boolean", "string")
@@ -37,7 +39,7 @@ async def choose_overload(
         ):
             expected[-1:] = [expected[-1] and expected[-1].argument(0)] * len(arguments)
         fits = [await _fit(types, *pair) for pair in zip(arguments, expected, strict=False)]
-        scores.setdefault(names, (sum(fits) - is_variadic * (EXACT - ANCESTOR + 5), each))
+        scores.setdefault(names, (sum(fits) - is_variadic * SPREAD_COST, each))
     best = max((score for score, _ in scores.values()), default=0)
     return [each for score, each in scores.values() if score == best]
 
