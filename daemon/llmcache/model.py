@@ -11,7 +11,7 @@ Kind = Literal[
     "class", "interface", "enum", "type", "function", "method", "constant", "module", "section",
     "field", "test", "route",
 ]  # fmt: skip
-Role = Literal["call", "read", "write", "import", "keyword", "return", "type"]
+Role = Literal["call", "read", "write", "import", "keyword", "return", "type", "define"]
 FUNCTIONS = ("function", "method")
 TYPES = ("class", "interface", "enum", "type")
 # Past this, a signature is a wall of text that its source shows better.
@@ -51,6 +51,11 @@ class Symbol(Struct, array_like=True, gc=False):
     def signature(self) -> str:
         is_cut = len(self.parameters) > SIGNATURE_CHARACTERS
         return self.label + self.parameters[:SIGNATURE_CHARACTERS] + "…" * is_cut
+
+    @property
+    def has_unnamed_type(self) -> bool:
+        """Tells whether it is a member of a type with no name, such as an anonymous class."""
+        return bool(self.bases) and self.kind in FUNCTIONS
 
     @property
     def length(self) -> int:
@@ -122,7 +127,10 @@ class Use(Struct, array_like=True, gc=False, omit_defaults=True):
     line: int
     column: int
     role: Role
-    """`write` is an assignment's target; `keyword` names an argument; `return` is where a function ends."""
+    """`write` is an assignment's target; `keyword` names an argument; `return` is where a function ends.
+
+    `define` names a definition that no outline has, since a macro makes it.
+    """
     variable: Value | None = None
     """For a parameter or a local variable, its declaration. For a `return`, the function's name."""
     receiver: Value | None = None

@@ -22,6 +22,7 @@ ROLES: dict[str, Role] = {
     "key": "keyword",
     "read": "read",
     "return": "return",
+    "define": "define",
 }
 NAMES = ("use", "field", "member", "key", "bind", "return")
 ABOUT_VALUES = frozenset(("value", "from", "type", "parts", "module"))
@@ -191,7 +192,7 @@ class UseFinder:
         values, described = self.values, []
         for captures in self.calls:
             use = values.callee((captures.get("call") or captures["from"])[0])
-            if not use or use.role == "import":
+            if not use or use.role in ("import", "define"):
                 continue
             use.role = "call"
             if "type_arguments" in captures:

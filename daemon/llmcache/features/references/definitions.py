@@ -43,13 +43,19 @@ class OutlinedFile:
 
     def around(self, line: int) -> list["Definition"]:
         """Finds the definitions that hold a line, the innermost first. Fields do not count."""
-        symbols = self.outline.symbols
-        number = bisect_right(symbols, line, key=lambda symbol: symbol.first) - 1
+        symbols, found = self.outline.symbols, []
+        number = bisect_right(self._firsts, line) - 1
         # A field may be defined inside a method that is not its parent.
-        while number >= 0 and symbols[number].kind == "field":
-            number = self._before_fields[number]
-        scopes = Definition(self, number).with_parents() if number >= 0 else []
-        return [scope for scope in scopes if line <= scope.symbol.last and scope.symbol.kind != "field"]
+        number = self._before_fields[number] if number >= 0 else -1
+        while number >= 0:
+            if line <= symbols[number].last and symbols[number].kind != "field":
+                found.append(Definition(self, number))
+            number = symbols[number].parent
+        return found
+
+    @cached_property
+    def _firsts(self) -> list[int]:
+        return [symbol.first for symbol in self.outline.symbols]
 
     def _all_named(self, name: str) -> list["Definition"]:
         return [Definition(self, number) for number in self._by_name.get(name, ())]
@@ -60,6 +66,13 @@ class OutlinedFile:
         for number, symbol in enumerate(self.outline.symbols):
             numbers[symbol.name].append(number)
         return dict(numbers)
+
+    @cached_property
+    def _by_alias(self) -> dict[str, list[Import]]:
+        items = defaultdict(list)
+        for item in self.outline.imports:
+            items[item.alias].append(item)
+        return dict(items)
 
     @cached_property
     def _by_place(self) -> dict[tuple[int, int], int]:
@@ -75,7 +88,7 @@ class OutlinedFile:
     def binding(self, alias: str, scope: "Definition | None") -> list[Import]:
         """Finds the imports that bind a name directly in a definition, or at the top level."""
         wanted = [scope] if scope else []
-        items = (item for item in self.outline.imports if item.alias == alias)
+        items = self._by_alias.get(alias, ())
         return [item for item in items if (self.around(item.line)[:1] if item.module else []) == wanted]
 
 
@@ -135,8 +148,7 @@ class Definition(NamedTuple):
 
     @property
     def has_unnamed_type(self) -> bool:
-        """Tells whether it is a member of a type with no name, such as an anonymous class."""
-        return bool(self.symbol.bases) and self.symbol.kind in FUNCTIONS
+        return self.symbol.has_unnamed_type
 
     @property
     def body_around(self) -> "Definition | None":

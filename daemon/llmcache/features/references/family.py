@@ -3,8 +3,9 @@
 from typing import Literal, NamedTuple
 
 from llmcache.features.references.definitions import Definition
+from llmcache.features.references.disk_resolver import DiskResolver
 from llmcache.features.references.inference.written import Written, parse_type
-from llmcache.features.references.resolution import Resolver
+from llmcache.features.references.resolution import MAX_DEFINERS
 from llmcache.model import TYPES
 from llmcache.syntax.names import split_name
 
@@ -40,17 +41,17 @@ class Family:
             )
         return any(part.is_same(other) for part in self._parts)
 
-    async def relation(self, resolver: Resolver, other: Definition) -> Relation | None:
+    async def relation(self, resolver: DiskResolver, other: Definition) -> Relation | None:
         key = (other.file.path, other.number)
         if key not in self._relations:
             self._relations[key] = await self._relation(resolver, other)
         return self._relations[key]
 
-    async def callable_as(self, resolver: Resolver) -> list[Definition]:
+    async def callable_as(self, resolver: DiskResolver) -> list[Definition]:
         """Lists the definitions whose parameters a call of the target may follow."""
         return [*self._parts, *[each for each in self._namesakes if await self.relation(resolver, each)]]
 
-    async def _relation(self, resolver: Resolver, other: Definition) -> Relation | None:
+    async def _relation(self, resolver: DiskResolver, other: Definition) -> Relation | None:
         target = self.target
         if self.includes(other):
             return Relation("declaration")
@@ -76,7 +77,7 @@ class Family:
         return None
 
 
-async def overrides(resolver: Resolver, member: Definition, other: Definition) -> bool | None:
+async def overrides(resolver: DiskResolver, member: Definition, other: Definition) -> bool | None:
     """Tells whether one member overrides or implements another. None means that it only fits."""
     rules, kinds = member.file.type_rules, {_kind(member), _kind(other)}
     if rules.fields_apart and "field" in kinds:
@@ -91,8 +92,9 @@ async def overrides(resolver: Resolver, member: Definition, other: Definition) -
         return False
     parent, owner = member.parent, await resolver.type_of(member)
     if rules.interfaces == "implicit":
-        is_interface = ancestor.symbol.kind == "interface" and _same_types(member, other)
-        return bool(is_interface and owner and await _has_methods_of(resolver, owner, ancestor))
+        if not (owner and ancestor.symbol.kind == "interface" and _same_types(member, other)):
+            return False
+        return await _has_methods_of(resolver, owner, ancestor) or await _completed(resolver, owner, ancestor)
     is_in_block = (
         parent and parent.symbol.kind == "section" and (parent.symbol.bases or member.file.rules.crate_roots)
     )
@@ -116,7 +118,7 @@ async def overrides(resolver: Resolver, member: Definition, other: Definition) -
     return None if is_object or (owner and await _has_methods_of(resolver, owner, ancestor)) else False
 
 
-async def _may_descend(resolver: Resolver, line: list[Definition | None], ancestor: Definition) -> bool:
+async def _may_descend(resolver: DiskResolver, line: list[Definition | None], ancestor: Definition) -> bool:
     """Tells whether a base that was not found has the name of the ancestor, or of a type below it."""
     known = list(filter(None, line))
     bases = {split_name(base)[-1] for each in known for base in each.symbol.bases}
@@ -127,13 +129,24 @@ async def _may_descend(resolver: Resolver, line: list[Definition | None], ancest
     return False
 
 
+async def _completed(resolver: DiskResolver, owner: Definition, interface: Definition) -> bool:
+    """Tells whether a type that embeds another brings the interface's methods that that one lacks."""
+    for path in resolver.files_holding(owner.name)[:MAX_DEFINERS]:
+        if file := await resolver.open(path):
+            for number, symbol in enumerate(file.outline.symbols):
+                is_heir = any(split_name(base)[-1] == owner.name for base in symbol.bases)
+                if is_heir and await _has_methods_of(resolver, Definition(file, number), interface):
+                    return True
+    return False
+
+
 def _kind(member: Definition) -> str:
     """Counts the functions of a mixin, or of an object with no name, as methods."""
     in_mixin = member.file.type_rules.class_methods and member.owner and member.symbol.kind == "function"
     return "method" if in_mixin or member.has_unnamed_type else member.symbol.kind
 
 
-def _same_arity(resolver: Resolver, method: Definition, other: Definition) -> bool:
+def _same_arity(resolver: DiskResolver, method: Definition, other: Definition) -> bool:
     return any(
         len(each.signature.parameters) == len(method.signature.parameters) for each in resolver.twins(other)
     )
@@ -159,7 +172,7 @@ def _same_types(method: Definition, other: Definition) -> bool:
     return method.symbol.kind == "method" and is_same(written(method), written(other))
 
 
-async def _has_methods_of(resolver: Resolver, owner: Definition, interface: Definition) -> bool:
+async def _has_methods_of(resolver: DiskResolver, owner: Definition, interface: Definition) -> bool:
     for each in filter(None, await resolver.lineage(interface)):
         for method in each.children():
             if method.symbol.kind == "method" and not await resolver.members(owner, method.name):

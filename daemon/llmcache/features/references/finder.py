@@ -84,12 +84,15 @@ class ReferenceFinder:
             self._inference = Inference(DiskResolver(self._session, self.resolver.links))
         file = await self.resolver.adopt(file)
         verdicts = [await self._defining(file, other) for other in file.named(self.name)]
+        names = self.names | await self._aliases_in(file)
         uses = [
             use
-            for name in self.names | await self._aliases_in(file)
+            for name in names
             for use in file.uses_of(name)
             if name != self.name or not file.defined_at(use)
         ]
+        # A module may have the target as a member, under the name that it is exported with.
+        uses += [use for name in self._aliases - names for use in file.uses_of(name) if use.receiver]
         judged, self.room = uses[: max(0, self.room)], self.room - len(uses)
         for use in judged:
             await yield_to_requests()
@@ -120,6 +123,10 @@ class ReferenceFinder:
         return found
 
     async def _judged(self, file: OpenFile, use: Use) -> Reference | Reason:
+        if use.role == "define":
+            is_member = self.family and self.family.target.symbol.kind in MEMBERS
+            role = "override" if is_member else "declaration"
+            return self._reference(file, use.line, use.column, role, certain=False)
         if file.is_local(use):
             return "local"
         meant, family = await target_of(self._inference, file, use), self.family

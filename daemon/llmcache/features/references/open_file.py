@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from cachetools import LRUCache
 
@@ -22,8 +23,6 @@ class OpenFile(OutlinedFile):
     def __init__(self, parsed: Parsed, uses: Sequence[Use] | None = None) -> None:
         super().__init__(parsed.source.path, parsed.source.language, parsed.outline)
         self.parsed, self.has_uses, self.uses = parsed, uses is not None, uses or ()
-        self._uses_by_name: dict[str, list[Use]] = {}
-        self._assignments: dict[str, dict[int, list[Use]]] = {}
 
     def take_uses(self, uses: Sequence[Use]) -> None:
         self.has_uses, self.uses = True, uses
@@ -45,21 +44,24 @@ class OpenFile(OutlinedFile):
             declared and not (declared.receiver or declared.role == "import" or self.defined_at(declared))
         )
 
-    def assignments(self, name: str, declared: Use | None) -> list[Use]:
-        """Finds the assignments to a local variable or, with no declaration, to a name at the top level."""
-        if name not in self._assignments:
-            self._assignments[name] = defaultdict(list)
-            for use in self.uses_of(name):
-                if use.role == "write" and not use.receiver:
-                    self._assignments[name][id(self.start_of(use, use.variable))].append(use)
-        return self._assignments[name].get(id(declared), [])
-
     def uses_of(self, name: str) -> list[Use]:
-        if self.uses and not self._uses_by_name:
-            self._uses_by_name = defaultdict(list)
-            for use in self.uses:
-                self._uses_by_name[use.name].append(use)
-        return self._uses_by_name.get(name, [])
+        return [use for use in self.uses if use.name == name]
+
+    def assignments(self, name: str, declared: Use | None = None) -> list[Use]:
+        """Finds the assignments to a local variable or, with no declaration, to a name at the top level."""
+        return self._writes.get((name, id(declared)), [])
+
+    def member_assignments(self, name: str) -> list[Use]:
+        return self._writes.get((name, 0), [])
+
+    @cached_property
+    def _writes(self) -> dict[tuple[str, int], list[Use]]:
+        """Groups the assignments by name and by their variable's identity, which for a member is 0."""
+        writes = defaultdict(list)
+        for use in self.uses:
+            if use.role == "write":
+                writes[use.name, 0 if use.receiver else id(self.start_of(use, use.variable))].append(use)
+        return dict(writes)
 
     def uses_between(self, first: int, last: int) -> Sequence[Use]:
         start, end = (bisect_right(self.uses, line, key=lambda use: use.line) for line in (first - 1, last))

@@ -102,10 +102,10 @@ async def _meanings(resolver: DiskResolver, lookup: SymbolLookup, symbol: str) -
         raise lookup.ambiguous(symbol, candidates)
     definitions: list[Definition] = []
     for found in await lookup.opened(symbol, candidates):
-        file = await resolver.open(found.parsed.source.path)
-        definitions += (
-            [each for each in file.named(found.first.name) if each.symbol == found.first] if file else []
-        )
+        symbols = found.parsed.outline.symbols
+        own = min((symbols[number] for number in found.symbols), key=lambda each: each.has_unnamed_type)
+        if file := await resolver.open(found.parsed.source.path):
+            definitions += [each for each in file.named(own.name) if each.symbol == own]
     if not definitions:
         raise NotFound(f"{symbol} is the title of a test, a route or a section, which nothing refers to.")
     meanings: list[Definition] = []

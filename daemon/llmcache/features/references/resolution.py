@@ -4,13 +4,13 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
 from functools import cache, partial
 
 from llmcache.features.references.definitions import Definition, OutlinedFile, Target, sole
 from llmcache.features.references.imports import Locator, folder_of, folder_of_module
 from llmcache.model import FUNCTIONS, TYPES, Import
-from llmcache.syntax.names import split_name
+from llmcache.syntax.names import TITLED, split_name
 
 SELF = ("Self", "self", "this", "static")
 NO_TYPES = ("field", "method")
@@ -26,6 +26,7 @@ class Resolver(ABC):
     def __init__(self, locator: Locator) -> None:
         self.locator = locator
         self._exports: dict[tuple[str, str], Target] = {}
+        self._looked_up: dict[tuple[object, ...], Target] = {}
         self._entered: set[tuple[str, str]] = set()
         self._placing: set[tuple[str, int]] = set()
         self._depth = 0
@@ -40,20 +41,23 @@ class Resolver(ABC):
     async def _defining(self, name: str, folder: str) -> list[str]:
         """Finds the files that may define a name, in a package or anywhere."""
 
-    async def lookup(self, file: OutlinedFile, name: str, line: int, unless: Collection[str] = ()) -> Target:
+    async def lookup(self, file: OutlinedFile, name: str, line: int, unless: tuple[str, ...] = ()) -> Target:
         """Resolves a bare name that is no local variable, passing over members of the kinds in `unless`."""
         scopes = file.around(line)
         # Decorators, bases and default values belong to the scope outside.
-        if (
-            scopes
-            and line <= scopes[0].symbol.name_line < scopes[0].symbol.last
-            and scopes[0].symbol.kind != "test"
-        ):
+        inner = scopes[0].symbol if scopes else None
+        if inner and line <= inner.name_line < inner.last and inner.kind not in TITLED:
             del scopes[0]
-        return await self._seen_from(file, name, scopes, line, unless)
+        key = (file.path, name, scopes[0].number if scopes else -line, unless)
+        if key in self._looked_up:
+            return self._looked_up[key]
+        found = await self._seen_from(file, name, scopes, line, unless)
+        if not self._depth and not self._placing:  # Or it may have been cut short to end a cycle.
+            self._looked_up[key] = found
+        return found
 
     async def _seen_from(
-        self, file: OutlinedFile, name: str, scopes: list[Definition], line: int, unless: Collection[str]
+        self, file: OutlinedFile, name: str, scopes: list[Definition], line: int, unless: tuple[str, ...]
     ) -> Target:
         for scope in scopes:
             if found := await self._in_scope(scope, name, unless, innermost=scope is scopes[0]):
@@ -223,7 +227,7 @@ class Resolver(ABC):
         return await self._top_level(file, "default") or sole(self._by_owner(file, own_name)[""]) or target
 
     async def _in_scope(
-        self, scope: Definition, name: str, unless: Collection[str], *, innermost: bool
+        self, scope: Definition, name: str, unless: tuple[str, ...], *, innermost: bool
     ) -> Target:
         file, kind = scope.file, scope.symbol.kind
         if file.rules.implicit_self:
@@ -257,7 +261,12 @@ class Resolver(ABC):
                 return found
         if own:
             return own[0]
-        if file.rules.reach == "workspace" or file.binding(name, None):
+        # In Rust, a macro that is imported by name does not hide a trait of that name.
+        is_hidden = any(
+            not file.rules.crate_roots or self.locator.is_outside(file.path, file.rules, item.module)
+            for item in file.binding(name, None)
+        )
+        if is_hidden or file.rules.reach == "workspace":
             return None
         for item in reversed(file.outline.imports):
             if item.name == "*" and name != "default":

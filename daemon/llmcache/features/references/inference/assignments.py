@@ -58,18 +58,18 @@ async def _stored(inference: "Inference", holder: Definition) -> Type | None:
     file, parent = await inference.resolver.with_uses(holder.file), holder.parent
     first, last = (parent.symbol.first, parent.symbol.last) if parent else (1, file.outline.lines)
 
-    def is_later(use: Use) -> bool:
-        if not first <= use.line <= last or use.variable or file.defined_at(use) == holder:
-            return False
-        if not use.receiver:
-            return not parent or file.rules.implicit_self
+    def is_own(use: Use) -> bool:
         start = file.start_of(use, use.receiver)
-        return bool(parent) and (use.receiver.type == "Self" or bool(start and start.name in ("self", "cls")))
+        return bool(use.receiver and use.receiver.type == "Self") or bool(
+            start and start.name in ("self", "cls")
+        )
 
-    writes = [each for each in file.uses_of(holder.name) if each.role == "write"]
-    assignments = [each for each in writes if file.defined_at(each) == holder]
-    if file.type_rules.dynamic or not any(each.value for each in assignments):
-        assignments += filter(is_later, writes)
+    own = file.use_at(holder.symbol.name_line, holder.symbol.name_column)
+    assignments = [own] if own and own.role == "write" else []
+    if file.type_rules.dynamic or not (own and own.value):
+        later = list(filter(is_own, file.member_assignments(holder.name))) if parent else []
+        later += file.assignments(holder.name) if not parent or file.rules.implicit_self else []
+        assignments += [each for each in later if first <= each.line <= last and each is not own]
     found = await _agreed(inference, file, assignments)
     if found and isinstance(found.of, Outside) and parent and file.type_rules.dynamic:
         # A subclass, a metaclass or any caller may put something else there.

@@ -149,7 +149,7 @@ class Inference:
         else:
             found = await self.named(file, start) if start else None
             is_undefined = start and found and not start.receiver and isinstance(found.of, Outside)
-            if start and is_undefined and file.assignments(start.name, None):
+            if start and is_undefined and file.assignments(start.name):
                 # A script's variables are neither local nor in its outline.
                 found = await assignments.variable(self, file, start)
         is_read = not "".join(remaining).startswith("call") and file.type_rules.properties

@@ -11,6 +11,7 @@
 (generic_function function: (_) @from type_arguments: (_) @type_arguments) @value
 (macro_invocation macro: (identifier) @call @field)
 (token_tree (identifier) @call @from . (token_tree . "(") @value (#set! steps call))
+[(token_tree "fn" . (identifier) @define) (token_repetition "fn" . (identifier) @define)]
 (token_tree (token_tree) @from . "?" @value (#set! steps try))
 (token_tree [(identifier) (self) (token_tree) "?"] @receiver . ["." "::"] . (identifier) @member)
 (struct_expression name: (_) @receiver body: (_ (field_initializer field: (field_identifier) @key @member)))
