@@ -184,11 +184,11 @@ STARS = {"a.py": "def run(): ...\n"} | numbered_files(
         "more definitions",
         45_000,
     ),
-    callers=(USERS, "get_file_detail", {"symbol": "run"}, "find_references may find more", 1000),
+    callers=(USERS, "get_file_detail", {"symbol": "run"}, "Not listed: 44 more files", 1000),
     most_uses=(
         {"a.py": "def run(): ...\n"}
         | numbered_files("m{0}.py", "from a import run\n" + "run()\n" * 10_000, 9),
-        *("find_references", {"symbol": "run"}, "Stopped after 50,000 uses", 9000),
+        *("find_references", {"symbol": "run"}, "Incomplete. Not examined: ", 9000),
     ),
 )
 def test_a_crowded_workspace_gets_a_bounded_reply(capped, client, case):

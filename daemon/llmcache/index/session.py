@@ -1,6 +1,5 @@
 """Gives one client its view of one workspace: where its paths start, and what it may be shown."""
 
-import asyncio
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,7 +16,7 @@ from llmcache.phrases import join_present, labelled_list
 from llmcache.workspace.access import locate
 from llmcache.workspace.policy import DENIED
 from llmcache.workspace.roots import checkout_at, root_of
-from llmcache.workspace.source import Source, read_other_text
+from llmcache.workspace.source import Source
 
 # Room to name two or three paths that could not be indexed, with their reasons.
 GAPS_CHARACTERS = 400
@@ -102,10 +101,11 @@ class Session:
             raise Refused(self.shown(place), "Read would have to ask for it, which llmcache cannot; use Read")
         return await self.index.workspace.read_admitted(place, self.base, self.config)
 
-    async def read_other(self, path: str) -> Source:
-        """Reads a file that `other_files_holding` named. The caller checks `may_show` itself."""
-        place = await self.existing(path)
-        return await asyncio.to_thread(read_other_text, self.root, place, self.config.extensions)
+    async def read_indexed(self, path: str) -> Source:
+        """Reads a file for its places, trusting the index's verdict on it. Call `fresh` first."""
+        if path not in self.index.files or not self.may_name(path):
+            return await self.read(self.absolute(path), for_places=True)
+        return await self.index.workspace.read_admitted(path, self.base, self.config)
 
     async def parse(self, path: str, *, for_places: bool = False) -> Parsed:
         """Reads a file as `read` does, and adds the outline of those very bytes."""

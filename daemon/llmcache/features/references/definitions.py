@@ -16,6 +16,8 @@ from llmcache.syntax.names import split_name
 
 # The kinds whose definitions are out of sight from outside.
 BODIES = (*FUNCTIONS, "test", "route")
+# A longer line is minified.
+LONGEST_IMPORT = 2000
 _MODULE = re.compile(r"""["'`<](?P<quoted>[^"'`<>]+)["'`>]|(?P<dotted>[\w.:\\]+)""")
 _SOURCE_SET = re.compile(r"\bsrc/\w+Main/(?:java|kotlin)\b")
 _WORD = re.compile(r"\W*\w*")
@@ -212,6 +214,8 @@ def sole(found: list[Definition]) -> Definition | None:
 
 def module_at(outline: Outline, line: int, text: str, column: int) -> tuple[str, int, int] | None:
     """Finds the module at a column of an import's line, up to the end of that part, and its columns."""
+    if len(text) > LONGEST_IMPORT:
+        return None
     # An import of many names has its module on the line before them, or after.
     slack = text.lstrip(" \t}").startswith("from ")
     modules = {item.module for item in outline.imports if abs(item.line - line) <= slack}

@@ -17,9 +17,19 @@ from llmcache.syntax.languages import language_for
 class DiskResolver(Resolver):
     """The resolver of one query."""
 
-    def __init__(self, session: Session, links: WorkspaceLinks, start: OpenFile | None = None) -> None:
-        """Takes `start` in place of its file, so that it may be unsaved text."""
-        self._session, self.links = session, links
+    def __init__(
+        self,
+        session: Session,
+        links: WorkspaceLinks,
+        start: OpenFile | None = None,
+        *,
+        is_fresh: bool = False,
+    ) -> None:
+        """Takes `start` in place of its file, so that it may be unsaved text.
+
+        With `is_fresh`, the index has caught up for this query, so it knows which files are served.
+        """
+        self._session, self.links, self.is_fresh = session, links, is_fresh
         self._loaded: dict[str, OpenFile | None] = {start.path: start} if start else {}
         exists = partial(_is_on_disk, session.root)
         super().__init__(Locator(exists, self.links.graph.folders_by_name, self.links.manifests))
@@ -27,7 +37,9 @@ class DiskResolver(Resolver):
     async def open(self, path: str) -> OpenFile | None:
         """Reads a file, once for the whole query. Returns None if it is gone, not served or not outlined."""
         if path not in self._loaded:
-            self._loaded[path] = await self.links.recent_files.open(self._session, path)
+            self._loaded[path] = await self.links.recent_files.open(
+                self._session, path, is_fresh=self.is_fresh
+            )
         return self._loaded[path]
 
     async def with_uses(self, file: OutlinedFile) -> OpenFile:

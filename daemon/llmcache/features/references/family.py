@@ -27,6 +27,7 @@ class Family:
         self.target, self._namesakes = target, namesakes
         self._parts = [target, *(each for each in namesakes if target.is_same(each))]
         self._overridden: list[Definition] | None = None
+        self._callable_as: list[Definition] | None = None
         self._relations: dict[tuple[str, int], Relation | None] = {}
 
     def includes(self, other: object) -> bool:
@@ -49,7 +50,13 @@ class Family:
 
     async def callable_as(self, resolver: DiskResolver) -> list[Definition]:
         """Lists the definitions whose parameters a call of the target may follow."""
-        return [*self._parts, *[each for each in self._namesakes if await self.relation(resolver, each)]]
+        if self._callable_as is None:
+            relatives = [each for each in self._namesakes if await self.relation(resolver, each)]
+            by_form = {
+                (each.symbol.kind, each.symbol.parameters): each for each in [*relatives, *self._parts]
+            }
+            self._callable_as = list(by_form.values())
+        return self._callable_as
 
     async def _relation(self, resolver: DiskResolver, other: Definition) -> Relation | None:
         target = self.target

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
 
 from cachetools import LRUCache
 
@@ -15,6 +16,7 @@ from llmcache.model import Use, Value
 
 # A file with its uses takes some twenty times its size.
 KEPT_BYTES = 1_000_000
+_PLACE = attrgetter("line", "column")
 
 
 class OpenFile(OutlinedFile):
@@ -23,13 +25,14 @@ class OpenFile(OutlinedFile):
     def __init__(self, parsed: Parsed, uses: Sequence[Use] | None = None) -> None:
         super().__init__(parsed.source.path, parsed.source.language, parsed.outline)
         self.parsed, self.has_uses, self.uses = parsed, uses is not None, uses or ()
+        self._by_variable: dict[str, dict[int, list[Use]]] = {}
 
     def take_uses(self, uses: Sequence[Use]) -> None:
         self.has_uses, self.uses = True, uses
 
     def use_at(self, line: int, column: int) -> Use | None:
         """Finds the use that covers a position."""
-        before = bisect_right(self.uses, (line, column), key=lambda use: (use.line, use.column))
+        before = bisect_right(self.uses, (line, column), key=_PLACE)
         use = self.uses[before - 1] if before else None
         return use if use and use.line == line and column < use.column + len(use.name) else None
 
@@ -49,18 +52,22 @@ class OpenFile(OutlinedFile):
 
     def assignments(self, name: str, declared: Use | None = None) -> list[Use]:
         """Finds the assignments to a local variable or, with no declaration, to a name at the top level."""
-        return self._writes.get((name, id(declared)), [])
+        if name not in self._by_variable:
+            groups = self._by_variable[name] = defaultdict(list)
+            for use in self._writes.get(name, ()):
+                if not use.receiver:
+                    groups[id(self.start_of(use, use.variable))].append(use)
+        return self._by_variable[name].get(id(declared), [])
 
     def member_assignments(self, name: str) -> list[Use]:
-        return self._writes.get((name, 0), [])
+        return [use for use in self._writes.get(name, ()) if use.receiver]
 
     @cached_property
-    def _writes(self) -> dict[tuple[str, int], list[Use]]:
-        """Groups the assignments by name and by their variable's identity, which for a member is 0."""
+    def _writes(self) -> dict[str, list[Use]]:
         writes = defaultdict(list)
         for use in self.uses:
             if use.role == "write":
-                writes[use.name, 0 if use.receiver else id(self.start_of(use, use.variable))].append(use)
+                writes[use.name].append(use)
         return dict(writes)
 
     def uses_between(self, first: int, last: int) -> Sequence[Use]:
@@ -77,9 +84,14 @@ class RecentFiles:
     def __init__(self) -> None:
         self._files: LRUCache[str, OpenFile] = LRUCache(KEPT_BYTES, _size)
 
-    async def open(self, session: Session, path: str) -> OpenFile | None:
+    async def open(self, session: Session, path: str, *, is_fresh: bool) -> OpenFile | None:
         try:
-            source = await session.read(session.absolute(path), for_places=True)
+            read = (
+                session.read_indexed(path)
+                if is_fresh
+                else session.read(session.absolute(path), for_places=True)
+            )
+            source = await read
             file = self._files.get(path)
             if not file or (file.parsed.source.data, file.parsed.source.language) != (
                 source.data,

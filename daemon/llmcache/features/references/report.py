@@ -59,7 +59,7 @@ async def find_references(
     links = link_service.of(session.index)
     lookup = await SymbolLookup.of(session, links, path)
     notice = await links.refresh(session) if lookup.source else lookup.notice
-    deadline, resolver = time.monotonic() + SECONDS, DiskResolver(session, links)
+    deadline, resolver = time.monotonic() + SECONDS, DiskResolver(session, links, is_fresh=not notice)
     asked = [each for name in names for each in await _questions(resolver, lookup, name)]
     sections = []
     for each in asked:
@@ -68,7 +68,7 @@ async def find_references(
             continue
         name = each.target.name if each.target else split_name(each.symbol)[-1]
         found = await survey(session, resolver, name, each.target, Extent(each.place, lookup.path, deadline))
-        if each.missing and not (found.references or found.mentions or found.left_out):
+        if each.missing and not (found.references or found.mentions):
             sections.append(
                 Section(join_present(" ", str(each.missing), notice), {"error": str(each.missing)})
             )

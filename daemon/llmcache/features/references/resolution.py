@@ -18,6 +18,8 @@ NO_TYPES = ("field", "method")
 MAX_DEPTH = 40
 # A name that more files define than this is not established by being the only one in sight.
 MAX_DEFINERS = 30
+# More than any function has that people wrote.
+MAX_OVERLOADS = 100
 
 
 class Resolver(ABC):
@@ -216,7 +218,7 @@ class Resolver(ABC):
     def twins(self, definition: Definition) -> list[Definition]:
         """Lists the overloads and other parts that a definition has in its own file, itself included."""
         group = self._by_owner(definition.file, definition.symbol.name)[definition.symbol.parent]
-        return [each for each in group if definition.is_same(each)] or [definition]
+        return [each for each in group[:MAX_OVERLOADS] if definition.is_same(each)] or [definition]
 
     async def called(self, target: Target) -> Target:
         """Finds what a call runs. For a module, that is its one export, or else the one named after it."""

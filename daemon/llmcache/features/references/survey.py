@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,7 +21,9 @@ from llmcache.index.parsing import Parsed
 from llmcache.index.session import Session
 from llmcache.syntax.languages import ImportRules, import_rules, language_for
 from llmcache.tasks import yield_to_requests
+from llmcache.workspace.notebooks import is_notebook
 from llmcache.workspace.roots import is_in_folder
+from llmcache.workspace.source import read_other_text
 
 MAX_USES = 50_000
 # Keeps two parser workers busy, and leaves the others to hover.
@@ -85,7 +88,7 @@ async def survey(
     others = await other_files
     paths = sorted(filter(is_wanted, holders.union(others.paths)), key=order)
     queue = deque(sorted(paths, key=lambda path: path != home and path not in near))
-    found = await _examine(session, finder, queue, extent.deadline)
+    found = await _examine(session, finder, queue, set(others.paths), extent.deadline)
     result = Survey(name, target, unexamined=list(queue))
     result.unsearched += [(path, reason) for path, reason in others.unsearched if is_wanted(path)]
     for path in sorted((path for path in found if is_in_folder(path, extent.place)), key=order):
@@ -100,7 +103,7 @@ async def survey(
 
 
 async def _examine(
-    session: Session, finder: ReferenceFinder, queue: deque[str], deadline: float
+    session: Session, finder: ReferenceFinder, queue: deque[str], others: set[str], deadline: float
 ) -> dict[str, _Findings | None]:
     """Takes files from a queue while time and room last, and adds those that use the name under another."""
     found: dict[str, _Findings | None] = {}
@@ -109,7 +112,11 @@ async def _examine(
         batch = [queue.popleft() for _ in range(min(FILES_AT_ONCE, len(queue)))]
         files = await asyncio.gather(*(_code(finder, path) for path in batch))
         for path, file in zip(batch, files, strict=True):
-            found[path] = await _findings(session, finder, path, file)
+            await yield_to_requests()
+            try:
+                found[path] = await _findings(session, finder, path, file, is_other=path in others)
+            except LlmcacheError:
+                found[path] = None
             if finder.room < 0:
                 queue.appendleft(path)
         while finder.renamers:
@@ -122,28 +129,29 @@ async def _examine(
 
 
 async def _findings(
-    session: Session, finder: ReferenceFinder, path: str, file: OpenFile | None
-) -> _Findings | None:
+    session: Session, finder: ReferenceFinder, path: str, file: OpenFile | None, *, is_other: bool
+) -> _Findings:
     """Judges the name in a file's code, if that is given, and finds it in the rest of its text."""
-    await yield_to_requests()
-    try:
-        source = file.parsed.source if file else await session.read(session.absolute(path), for_places=True)
-    except LlmcacheError:
-        return None
+    sources = [file.parsed.source] if file else []
+    if not file and path in session.index.files:
+        sources.append(await session.read_indexed(path))
+    if is_other:  # A notebook is both.
+        read = partial(read_other_text, session.root, path, session.config.extensions)
+        sources.append(await asyncio.to_thread(read) if is_notebook(path) else read())
     references, left_out = await finder.references(file) if file else ([], [])
-    known = {(each.line, each.column) for each in references} | {
-        (each.line, each.column) for each in left_out
-    }
+    known = {(each.line, each.column) for each in references}
+    known.update((each.line, each.column) for each in left_out)
+    found = (each for source in sources for each in mentions(session, source, finder.name, known))
     # Past the room for uses, what is left of the code would pass for text.
-    rest = list(islice(mentions(session, source, finder.name, known), max(0, finder.room + 1)))
+    rest = list(islice(found, max(0, finder.room + 1)))
     finder.room -= len(rest)
     if not file:
         return _Findings([], [], rest, "")
     imports, texts = {item.line + slack for item in file.outline.imports for slack in (-1, 0, 1)}, []
+    lines = file.parsed.source.lines
     for each in rest:
-        if each.line in imports and module_at(
-            file.outline, each.line, source.lines[each.line - 1], each.column
-        ):
+        line = lines[each.line - 1] if each.line in imports and each.line <= len(lines) else ""
+        if line and module_at(file.outline, each.line, line, each.column):
             left_out.append(LeftOut(path, each.line, each.column, "path"))
         else:
             texts.append(each)

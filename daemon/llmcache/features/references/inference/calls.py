@@ -10,6 +10,7 @@ from llmcache.features.references.inference.forms import may_mean
 from llmcache.features.references.inference.library import Call
 from llmcache.features.references.inference.overloads import choose_overload, result_of
 from llmcache.features.references.inference.written import FUNCTION, Written, parse_type
+from llmcache.features.references.resolution import MAX_OVERLOADS
 from llmcache.model import FUNCTIONS, TYPES, Value
 from llmcache.syntax.names import accessed_fields
 
@@ -32,7 +33,7 @@ async def chosen(inference: "Inference", found: Type, call: Call) -> Type:
         through = found.receiver and found.receiver.of
         owner = through if isinstance(through, Definition) else await resolver.type_of(target)
         members = await resolver.members(owner, target.name) if owner else []
-        twins = list(filter(None, members)) or twins
+        twins = list(filter(None, members[:MAX_OVERLOADS])) or twins
     twins = [each for each in twins if each.symbol.kind in FUNCTIONS]
     twins = [each for each in twins if "(" in each.symbol.parameters] or twins  # A property is not called.
     rules = file.type_rules

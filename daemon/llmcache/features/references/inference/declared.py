@@ -113,7 +113,7 @@ class DeclaredTypes:
         for each in found:
             further: list[Type | None] = []
             if each.kind in TYPES:
-                further = [*(await self.ancestors(each))[1:], await self._underlying(each)]
+                further = [*await self._bases(each, 0), await self._underlying(each)]
             elif each.name == INTERSECTION:
                 further = list(each.arguments)
             elif each.name in rules.wrappers:
@@ -139,16 +139,20 @@ class DeclaredTypes:
         """Lists a type and its ancestors, nearest first, each with the type arguments that it is given."""
         found = [type_]
         for each in found:
-            if not isinstance(each.of, Definition) or len(found) > MAX_DEPTH or depth > DEEPEST_TYPE:
-                continue
-            header = each.of.signature.rest.strip("()")
-            for base in each.of.symbol.bases:
-                written = re.search(rf"(?<![\w.]){re.escape(base)}[<\[] *[>\]]", outermost(header))
-                text = header[written.start() : written.end()] if written else base
-                parent = await self.of(text, Context.of(each.of, each, depth + 1))
-                if parent and all(parent.of != other.of for other in found):
+            for parent in await self._bases(each, depth) if len(found) <= MAX_DEPTH else ():
+                if all(parent.of != other.of for other in found):
                     found.append(parent)
         return found
+
+    async def _bases(self, type_: Type, depth: int) -> list[Type]:
+        if not isinstance(type_.of, Definition) or depth > DEEPEST_TYPE:
+            return []
+        header, found = type_.of.signature.rest.strip("()"), []
+        for base in type_.of.symbol.bases:
+            written = re.search(rf"(?<![\w.]){re.escape(base)}[<\[] *[>\]]", outermost(header))
+            text = header[written.start() : written.end()] if written else base
+            found.append(await self.of(text, Context.of(type_.of, type_, depth + 1)))
+        return list(filter(None, found))
 
     async def outside(self, file: OutlinedFile, written: str, line: int) -> Outside:
         """Says what is known of a dotted name that leads to nothing in the workspace."""
