@@ -22,7 +22,8 @@ T = TypeVar("T")
 
 _ASKS_FOR: dict[Role, str] = {
     "test": "test fixture mock",
-    "docs": "doc documentation readme changelog guide example",
+    "docs": "doc documentation readme guide example",
+    "changelog": "changelog",
     "generated": "generated minified",
     "vendored": "vendor third",
 }

@@ -13,7 +13,7 @@ from llmcache.index.terms import DEFINED, MODULE, name_key
 # The best definition says most about a file, and the next two confirm it.
 PASSAGE_WEIGHTS = (2, 1, 1)
 # Unless asked for, the others lead only when no source comes close.
-ROLE_WEIGHTS = {"source": 1, "docs": 0.5, "test": 0.3, "generated": 0.3, "vendored": 0.3}
+ROLE_WEIGHTS = {"source": 1, "docs": 0.4, "changelog": 0.15, "test": 0.3, "generated": 0.3, "vendored": 0.3}
 # The second stage looks at this many files beyond those wanted.
 SPARE_CANDIDATES = 15
 

@@ -10,26 +10,25 @@ from llmcache.features.search.query import SearchQuery, is_compound
 from llmcache.index import terms
 from llmcache.index.inverted import SearchableFile, SearchIndex
 
-# What a stem is worth in each field. A path has few stems, and each says what the whole file is about.
-FIELD_WEIGHTS = {terms.BODY: 1, terms.NAME: 1, terms.SUMMARY: 2}
-PATH_WEIGHT = 3
+# What each part of a score is worth. A path has few stems, and each says what the whole file is about.
 # A word points to the file that defines it or is named for it; `Owner.member` and `folder/file` far more so.
-DEFINED_WEIGHT = 1.5
-QUALIFIED_WEIGHT = 8
 # Three stems in a row are a quotation, as of an error message.
-PHRASE_WEIGHT = 2
+PART_WEIGHTS = {"text": 1, "names": 1, "summary": 2, "path": 3, "words": 1, "defined": 1.5, "qualified": 8, "phrase": 2}
+FIELDS = {terms.BODY: "text", terms.NAME: "names", terms.SUMMARY: "summary"}
 # The usual length of a definition, in stems.
 PASSAGE_LENGTH = 80
 # These bound the work of looking inside files.
 MAX_NEEDLES = 100
 MAX_PHRASE_FILES = 200
 
+Part = defaultdict[SearchableFile, float]
+
 
 class Scores:
     """The score of each file in the first stage, which needs only the postings."""
 
     def __init__(self, index: SearchIndex, query: SearchQuery) -> None:
-        self.files: defaultdict[SearchableFile, float] = defaultdict(float)
+        self.parts: dict[str, Part] = {name: defaultdict(float) for name in PART_WEIGHTS}
         self.needles: dict[str, float] = {}
         """What each stem, and each pair of neighbours, is worth in a stream."""
         self._index = index
@@ -39,7 +38,7 @@ class Scores:
         for word, weight in query.words.items():
             self._add_word(word, weight, in_text=is_compound(word) or not query.stems)
         for name, weight in query.qualified.items():
-            self._share(self._named(name), weight * self._rarity(1) * QUALIFIED_WEIGHT)
+            self._share("qualified", self._named(name), weight * self._rarity(1))
         self.needles = dict(nlargest(MAX_NEEDLES, self.needles.items(), key=lambda item: item[1]))
         # What a longer text quotes is mostly its author's code, and frames far from the fault.
         if "\n" not in query.text:
@@ -48,25 +47,32 @@ class Scores:
         for pair in query.runs(2, self.needles):
             self.needles[pair] = min(self.needles[stem] for stem in pair)
 
+    def totals(self) -> dict[SearchableFile, float]:
+        totals: Part = defaultdict(float)
+        for name, weight in PART_WEIGHTS.items():
+            for file, score in self.parts[name].items():
+                totals[file] += weight * score
+        return totals
+
     def _add_stem(self, key: int, weight: float) -> None:
-        fields = {field: self._index.postings(key ^ field) for field in (*FIELD_WEIGHTS, terms.PATH)}
+        fields = {field: self._index.postings(key ^ field) for field in (*FIELDS, terms.PATH)}
         if holders := max(map(len, fields.values())):
             stem = terms.stem_character(key)
             self.needles[stem] = worth = weight * self._rarity(holders)
             self._holders[stem] = fields[terms.BODY].keys()
-            for field, factor in FIELD_WEIGHTS.items():
-                self._add_counts(fields[field], worth * factor)
+            for field, part in FIELDS.items():
+                self._add_counts(part, fields[field], worth)
             for file in fields[terms.PATH]:
-                self.files[file] += worth * PATH_WEIGHT
+                self.parts["path"][file] += worth
 
     def _add_word(self, word: str, weight: float, *, in_text: bool) -> None:
         named = self._named(word)
         if in_text or any(named):
             postings = self._index.postings(terms.word_key(word))
             worth = weight * self._rarity(len(postings))
-            self._share(named, worth * DEFINED_WEIGHT)
+            self._share("defined", named, worth)
             if in_text:
-                self._add_counts(postings, worth)
+                self._add_counts("words", postings, worth)
 
     def _named(self, name: str) -> list[Collection[SearchableFile]]:
         """Returns the files that define a name, and those that are named for it."""
@@ -74,20 +80,20 @@ class Scores:
 
     def _add_phrase(self, phrase: str) -> None:
         first, second, third = (self._holders[stem] for stem in phrase)
-        likely = nlargest(MAX_PHRASE_FILES, first & second & third, key=self.files.__getitem__)
+        likely = nlargest(MAX_PHRASE_FILES, first & second & third, key=self.parts["text"].__getitem__)
         quoted = [file for file in likely if phrase in file.stream]
-        self._share([quoted], PHRASE_WEIGHT * sum(self.needles[stem] for stem in phrase))
+        self._share("phrase", [quoted], sum(self.needles[stem] for stem in phrase))
 
-    def _add_counts(self, postings: dict[SearchableFile, int], worth: float) -> None:
+    def _add_counts(self, part: str, postings: dict[SearchableFile, int], worth: float) -> None:
         # With the customary k1 = 1.2 and b = 0.75.
-        scores, slope = self.files, 0.9 * len(self._index.files) / (self._index.total_length or 1)
+        scores, slope = self.parts[part], 0.9 * len(self._index.files) / (self._index.total_length or 1)
         for file, count in postings.items():
             scores[file] += worth * count / (count + 0.3 + slope * len(file.stream))
 
-    def _share(self, groups: list[Collection[SearchableFile]], worth: float) -> None:
+    def _share(self, part: str, groups: list[Collection[SearchableFile]], worth: float) -> None:
         for files in groups:
             for file in files:
-                self.files[file] += worth / sqrt(len(files))
+                self.parts[part][file] += worth / sqrt(len(files))
 
     def _rarity(self, holders: int) -> float:
         return log(1 + (len(self._index.files) - holders + 0.5) / (holders + 0.5))
