@@ -102,6 +102,7 @@ GUESSES = """
 class Kiln:
     def fire(self): ...
     def cool_down(self): ...
+    def close(self): ...
 def use(thing, old_kiln):
     %s
 """
@@ -116,7 +117,7 @@ def use(thing, old_kiln):
         (
             "kiln.py",
             GUESSES,
-            {"thing.f^ire()": None, "thing.c^ool_down(1, 2)": None, "''.c^ool_down()": None},
+            {"thing.c^lose()": None, "thing.c^ool_down(1, 2)": None, "''.c^ool_down()": None},
         ),
     ],
     ids=["overloads", "unclear overloads", "guesses", "no guesses"],

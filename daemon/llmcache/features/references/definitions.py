@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from bisect import bisect_right
 from collections import defaultdict
 from functools import cached_property
@@ -20,6 +21,9 @@ BODIES = (*FUNCTIONS, "test", "route")
 LONGEST_IMPORT = 2000
 _MODULE = re.compile(r"""["'`<](?P<quoted>[^"'`<>]+)["'`>]|(?P<dotted>[\w.:\\]+)""")
 _SOURCE_SET = re.compile(r"\bsrc/\w+Main/(?:java|kotlin)\b")
+_OTHER_PLATFORM = re.compile(
+    rf"_(?:windows|win32|plan9|wasm|js|others?|{'linux' if sys.platform == 'darwin' else 'darwin'})\.\w+$"
+)
 _WORD = re.compile(r"\W*\w*")
 
 
@@ -181,7 +185,9 @@ class Definition(NamedTuple):
             return False
         if self.file.rules.reach == "folder":  # Only a variant for another platform can share the name.
             one, two = (_SOURCE_SET.sub("", os.path.dirname(each.file.path)) for each in (self, other))
-            return one == two
+            # Go's tests may have a package of their own in the same folder.
+            arities = {len(each.signature.parameters) for each in (self, other)}
+            return one == two and (len(arities) == 1 or self.file.type_rules.overloads)
         if self.file.rules.reach == "file":
             return _stem(self.file.path) == _stem(other.file.path)
         in_header = self.file.is_header or other.file.is_header
@@ -207,9 +213,13 @@ def _stem(path: str) -> str:
 
 
 def sole(found: list[Definition]) -> Definition | None:
-    """Returns the longest of these if they are all parts of one definition."""
-    longest_first = sorted(found, key=lambda each: -each.symbol.length)
-    return next((each for each in longest_first if all(map(each.is_same, found))), None)
+    """Returns the longest of these for this platform, if they are all parts of one definition."""
+    best_first = sorted(found, key=lambda each: (is_for_another_platform(each), -each.symbol.length))
+    return next((each for each in best_first if all(map(each.is_same, found))), None)
+
+
+def is_for_another_platform(definition: Definition) -> bool:
+    return _OTHER_PLATFORM.search(definition.file.path) is not None
 
 
 def module_at(outline: Outline, line: int, text: str, column: int) -> tuple[str, int, int] | None:

@@ -7,7 +7,13 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from functools import cache, partial
 
-from llmcache.features.references.definitions import Definition, OutlinedFile, Target, sole
+from llmcache.features.references.definitions import (
+    Definition,
+    OutlinedFile,
+    Target,
+    is_for_another_platform,
+    sole,
+)
 from llmcache.features.references.imports import Locator, folder_of, folder_of_module
 from llmcache.model import FUNCTIONS, TYPES, Import
 from llmcache.syntax.names import TITLED, split_name
@@ -62,7 +68,8 @@ class Resolver(ABC):
         self, file: OutlinedFile, name: str, scopes: list[Definition], line: int, unless: tuple[str, ...]
     ) -> Target:
         for scope in scopes:
-            if found := await self._in_scope(scope, name, unless, innermost=scope is scopes[0]):
+            found = await self._in_scope(scope, name, unless, innermost=scope is scopes[0])
+            if found or file.binding(name, scope):
                 return found
         found = await self._top_level(file, name, line)
         if found or file.rules.reach == "file" or file.binding(name, None):
@@ -332,7 +339,7 @@ class Resolver(ABC):
                     and owner.is_same(await self.type_of(each))
                 ):
                     found.append(each)
-        return found
+        return sorted(found, key=is_for_another_platform)
 
     async def everywhere(self, name: str, folder: str, user: OutlinedFile) -> list[Definition]:
         """Finds a name's definitions in a package, or in any file of the user's language."""

@@ -40,3 +40,7 @@
   arguments: (argument_list . (interpreted_string_literal) @name . (_)) @definition
   (#match? @callee "\\.(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|Any|Handle|HandleFunc)$|^(r|app|mux|\\w*[rR]outer|\\w*[gG]roup)\\.(Get|Post|Put|Patch|Delete|Head|Options)$")
   (#set! narrow "\"(?:(?P<method>[A-Z]+) +)?(?P<path>/[^\"]*)") (#set! kind route))
+
+(short_var_declaration
+  left: (expression_list . (identifier) @name .) right: (expression_list . (func_literal) @value .)
+  (#set! kind function)) @definition

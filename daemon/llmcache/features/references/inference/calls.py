@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from llmcache.features.references.definitions import Definition
 from llmcache.features.references.inference import assignments, library
-from llmcache.features.references.inference.declared import Context, Outside, Type, itself
+from llmcache.features.references.inference.declared import TYPE_PARAMETER, Context, Outside, Type, itself
 from llmcache.features.references.inference.forms import may_mean
 from llmcache.features.references.inference.library import Call
 from llmcache.features.references.inference.overloads import choose_overload, result_of
@@ -87,14 +87,18 @@ async def result(inference: "Inference", callee: Type, call: Call | None = None)
     function, receiver = callee.of, callee.receiver
     assert isinstance(function, Definition)
     if written := function.signature.result:
-        return await inference.types.of(written, await _context(inference, function, receiver, call))
+        found = await inference.types.of(written, await _context(inference, function, receiver, call))
+        # A type variable that no parameter binds is that of `self`.
+        is_variable = found and found.kind == "constant" and TYPE_PARAMETER.fullmatch(written)
+        is_self = is_variable and not function.signature.parameters and receiver and not receiver.arguments
+        return receiver.instance if receiver and is_self else found
     if not function.file.type_rules.infers_returns:
         return None
     key = (function.file.path, function.number)
     found = await inference.once(key, partial(assignments.returned, inference, function))
     owner = receiver and await inference.resolver.type_of(function)
-    is_self = found and owner and found.is_instance and owner.is_same(found.of)
-    return receiver.instance if receiver and is_self else found
+    is_own = found and owner and found.is_instance and owner.is_same(found.of)
+    return receiver.instance if receiver and is_own else found
 
 
 async def passed_to_callback(

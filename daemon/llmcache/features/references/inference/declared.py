@@ -22,7 +22,7 @@ DEEPEST_TYPE = 6
 # More than the aliases, wrappers and ancestors of any real type.
 MOST_VIEWS = 40
 ANYTHING = ("Any", "any", "unknown", "object", "Object", "dynamic", "mixed")
-_TYPE_PARAMETER = re.compile(r"_?[A-Z]\d?")
+TYPE_PARAMETER = re.compile(r"_?[A-Z]\d?")
 
 Origin = Literal["standard", "package", ""]
 
@@ -166,7 +166,7 @@ class DeclaredTypes:
             return Outside(name, "standard" if is_standard else "package")
         if file.rules.headers and len(parts) > 1:  # The first part may be an alias, or a type parameter.
             return Outside(parts[-1], "standard" if parts[0] == "std" else "")
-        is_unknown = self._resolver.is_defined(parts[-1]) or _TYPE_PARAMETER.fullmatch(parts[-1])
+        is_unknown = self._resolver.is_defined(parts[-1]) or TYPE_PARAMETER.fullmatch(parts[-1])
         if file.rules.implicit_self and any(each and each.symbol.kind == "section" for each in scopes):
             is_unknown = True  # Swift's extensions do not repeat their type's parameters.
         if is_unknown and len(parts) > 1 and locator.is_outside(file.path, file.rules, written):

@@ -34,7 +34,7 @@ async def guess_member(
     receiver = file.start_of(use, use.receiver)
     words = stem_keys(receiver.name) if receiver else ()
     named_after = [each for each in candidates if words and words[-1:] == stem_keys(each.owner)[-1:]]
-    is_rare = len(stem_keys(use.name)) > 1 and not file.type_rules.is_standard(use.name)
+    is_rare = (len(stem_keys(use.name)) > 1 or not owner) and not file.type_rules.is_standard(use.name)
     if use.name.startswith("__") or not (named_after or is_rare):
         return None
     candidates = named_after or candidates

@@ -2,6 +2,7 @@
 
 from llmcache.features.references.definitions import Definition
 from llmcache.features.references.disk_resolver import DiskResolver
+from llmcache.features.references.imports import folder_of_module
 from llmcache.features.references.inference.declared import DeclaredTypes, Origin, Outside, Type, itself
 from llmcache.features.references.inference.extensions import Extensions
 from llmcache.features.references.inference.forms import excluded_kinds, is_variant
@@ -10,6 +11,7 @@ from llmcache.features.references.inference.written import INTERSECTION, UNION
 from llmcache.features.references.open_file import OpenFile
 from llmcache.model import TYPES, Use
 from llmcache.syntax.names import FILES_WITH_ACCESSORS, accessed_fields
+from llmcache.workspace.roots import is_in_folder
 
 
 class Members:
@@ -95,13 +97,19 @@ class Members:
             if each and (each.symbol.kind not in excluded or is_variant(each)):
                 alike = (each.owner, each.symbol.kind)
                 rivals = [one for one in members if one and (one.owner, one.symbol.kind) == alike]
-                # A type's own method hides that of a trait which it implements.
-                return itself(min(rivals, key=_is_for_trait), owner)
+                # A type's own method, where it can be seen, hides that of a trait which it implements.
+                return itself(min(rivals, key=lambda one: (_is_hidden(one, file), _is_for_trait(one))), owner)
         for name in accessed_fields(use.name) if owner.of.file.path.endswith(FILES_WITH_ACCESSORS) else ():
             for each in filter(None, await self._resolver.members(owner.of, name)):
                 if each.symbol.kind == "field":
                     return itself(each, owner)
         return None
+
+
+def _is_hidden(member: Definition, user: OpenFile) -> bool:
+    """Tells whether a member is private to a Rust module that a file is not part of."""
+    is_inside = user.path == member.file.path or is_in_folder(user.path, folder_of_module(member.file.path))
+    return bool(user.rules.crate_roots) and member.symbol.private and not is_inside
 
 
 def _is_for_trait(member: Definition) -> bool:

@@ -13,6 +13,7 @@ SPREAD_COST = MANY // 2
 # Each converts to those after it.
 NUMBERS = ("byte", "short", "char", "int", "long", "float", "double")
 PLAIN = (*NUMBERS, "boolean", "string")
+ABOVE_STRING = ("charsequence", "comparable", "serializable", "string_view", "ienumerable", "&", "")
 SYNONYMS = {"integer": "int", "character": "char", "bool": "boolean"}
 
 
@@ -26,7 +27,7 @@ async def choose_overload(
         if not signature.fewest <= len(arguments) <= signature.most:
             continue
         expected = [await types.of(text, Context.of(each, receiver)) for text in signature.parameters]
-        names = tuple(one.name if one else "" for one in expected)
+        names = tuple(map(_spelt, expected))
         if (
             (same := scores.get(names))
             and same[1].owner == each.owner
@@ -42,6 +43,12 @@ async def choose_overload(
         scores.setdefault(names, (sum(fits) - is_variadic * SPREAD_COST, each))
     best = max((score for score, _ in scores.values()), default=0)
     return [each for score, each in scores.values() if score == best]
+
+
+def _spelt(type_: Type | None) -> str:
+    if not type_:
+        return ""
+    return type_.name + _spelt(type_.argument(0)) if type_.name == ARRAY else type_.name
 
 
 def result_of(function: Definition) -> Written:
@@ -82,7 +89,9 @@ async def _fit(types: DeclaredTypes, argument: Argument, parameter: Type | None)
         return NEVER
     # Nothing is known of what one library type inherits from another.
     if given == "string":
-        return WIDENED if wanted == "charsequence" else ANYTHING - 1
+        return WIDENED if wanted in ABOVE_STRING else NEVER
+    if any(each.name.endswith(parameter.name) for each in line):  # As a `StringReader` is a `Reader`.
+        return BOXED
     return UNKNOWN if any(isinstance(each.of, Outside) for each in line) else NEVER
 
 

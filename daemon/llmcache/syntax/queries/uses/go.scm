@@ -27,6 +27,7 @@
 (assignment_statement left: (expression_list [(identifier) @write (selector_expression field: (_) @write)]))
 
 (short_var_declaration left: (_) @value @parts right: (_) @from)
+(const_declaration . (const_spec type: (_) @type) (const_spec name: (_) @value !value))
 (var_spec . name: (_) @value value: (_) @from)
 (variadic_parameter_declaration name: (_) @value type: (_) @type (#set! type "[]{}"))
 (range_clause left: (expression_list . (_) @value) right: (_) @from (#set! steps key))
