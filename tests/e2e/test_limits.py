@@ -133,6 +133,7 @@ def remember(question="What does shared do in a.py?", answer="Nothing.", sources
 def test_a_request_gets_a_bounded_reply(capped, client, case):
     tool, arguments, expected = case
     write(capped, {"a.py": "def shared(a): ...\n" + repeated(DEFINITION, 5000)})
+    capped.cli("index")
     client.text("understand_file", path="a.py")
     reply = client.text(tool, **arguments)
     assert expected in reply
