@@ -10,6 +10,7 @@ from llmcache.features.maintenance.indexing import index, index_and_summarise, w
 from llmcache.features.maintenance.known_workspaces import UsageRecorder
 from llmcache.features.maintenance.size_limit import IndexTrimmer
 from llmcache.features.maintenance.status import status
+from llmcache.features.notes.commands import drop_notes, list_notes
 from llmcache.features.notes.store import Notes
 from llmcache.features.notes.tools import recall_answer, remember_answer
 from llmcache.features.reading.detail import get_file_detail
@@ -55,7 +56,7 @@ class Engine:
         follower = EditFollower(writer, workspaces)
         self.summaries = summaries = SummaryService(cache, writer, follower, team, links)
         self.savings = savings = SavingsRecorder(self.index_store, data_store)
-        self._notes = notes = Notes(data_store, savings)
+        self._notes = notes = Notes(data_store)
         self._usage = UsageRecorder(data_store, cache, workspaces)
         self._trimmer = IndexTrimmer(workspaces)
         workspaces.listeners += [each.files_changed for each in (links, follower, team, self._usage)]
@@ -63,11 +64,12 @@ class Engine:
         operations: list[Operation] = [
             partial(understand_file, links, summaries),
             partial(understand_package, links, summaries),
-            partial(get_file_detail, links, summaries),
+            partial(get_file_detail, links, summaries, notes),
             partial(find_references, links),
             partial(search_code, cache, notes),
             partial(remember_answer, links, notes),
-            partial(recall_answer, notes),
+            partial(recall_answer, notes, savings),
+            *(partial(each, notes) for each in (list_notes, drop_notes)),
             *(partial(each, summaries) for each in (list_summaries, save_summaries, summarize)),
             *(partial(each, summaries) for each in (turn_on, turn_off, drop_summaries, rewrite_summaries)),
             *(partial(each, team) for each in TEAM_COMMANDS),

@@ -73,17 +73,6 @@ def compare(first: str, second: str, is_word: Callable[[str], bool]) -> Verdict:
     return Verdict()
 
 
-def is_keyword_form(keywords: str, question: str) -> bool:
-    """Tells whether a search is just the question's significant words."""
-    ignored = keys_of(english.LIGHT | english.WHERE_IT_IS | english.UNSAID)
-    wanted, offered = ({term.key for term in parse(text).terms} - ignored for text in (keywords, question))
-    if not wanted or wanted != offered:
-        return False
-    # "Celsius to Fahrenheit" has a direction, which a set of words has not.
-    has_roles = any(term.role for term in parse(keywords).terms)
-    return not has_roles or not compare(question, keywords, lambda _: True).difference
-
-
 def _same_term(left: Term, right: Term) -> bool:
     return left.key == right.key or left.text == right.text
 

@@ -10,6 +10,7 @@ COMMANDS = {
     "search": "find code by a name, a question or an error message",
     "refs": "list the uses, declarations and overrides of symbols",
     "summaries": "turn model-written summaries on or off, or list them",
+    "notes": "list the answers that Claude has remembered about the code, or drop them",
     "stats": "show what llmcache has saved and spent",
     "gc": "remove what has gone unused",
     "status": "show the daemon, its workspaces and anything that needs mending",

@@ -1,6 +1,7 @@
-"""Remembered answers, through the real MCP bridge."""
+"""Notes, through the real MCP bridge."""
 
-import psutil
+import re
+
 import pytest
 from inline_snapshot import snapshot
 
@@ -16,6 +17,7 @@ def discount(prices):
 """
 QUESTION = "How is the basket total calculated?"
 MISS = "No remembered answer."
+HEADING = "Earlier note (model-written), which answers only this question: "
 
 
 @pytest.fixture
@@ -31,6 +33,10 @@ def remember(client, *sources, question=QUESTION, answer="Sum, less a discount."
 
 def recall(client, question=QUESTION):
     return client.text("recall_answer", question=question)
+
+
+def questions(reply):
+    return re.findall(rf"(?m)^{re.escape(HEADING)}(.*\?)", reply)
 
 
 def test_an_answer_is_refused_if_a_file_changed_after_claude_read_it(client, workspace):
@@ -51,12 +57,57 @@ def test_an_answer_comes_back_with_its_question(client):
         "Stored"
     )
     assert recall(client, "How do we compute the basket total?") == snapshot("""\
-Remembered answer (model-written) to: How is the basket total calculated?
+Earlier note (model-written), which answers only this question: How is the basket total calculated?
 > Sum.
 > shop/x.py
-It rests on 2 sources, unchanged since: rates.toml, shop/basket.py L1-2 total\
+Its sources are unchanged: rates.toml, shop/basket.py L1-2 total\
 """)
-    assert recall(client, "Where is the basket total calculated?") == MISS
+
+
+REWORDINGS = {
+    "Why and when is a discount taken off the basket total?": [
+        "When and why is a discount taken off the basket total?",
+        "What makes the total get discounted?",
+        "basket discounts",
+        "In which cases do we reduce a basket's total?",
+    ],
+    "How does a failed payment get retried?": [
+        "What happens after a payment fails?",
+        "payment retry logic",
+        "Could you explain how we retry payments that have failed",
+        "exponential backoff",
+        "RetryPayment",
+    ],
+    "Where are user sessions stored?": [
+        "Which backend keeps the sessions?",
+        "session storage",
+        "Sessions vanish\n\nEvery user is logged out when we restart. Are they stored in memory?",
+    ],
+}
+ANSWERS = ["Five off, always.", "Three times, with exponential backoff.", "In the Redis backend."]
+
+
+def test_rewordings_find_a_note_and_other_questions_do_not(client):
+    for question, answer in zip(REWORDINGS, ANSWERS, strict=True):
+        remember(client, "rates.toml", question=question, answer=answer)
+    for question, rewordings in REWORDINGS.items():
+        assert {each: questions(recall(client, each)) for each in rewordings} == {
+            each: [question] for each in rewordings
+        }
+    others = ["How is the logo drawn?", "Which user interface theme has the best contrast?", "why", "?"]
+    assert {recall(client, other) for other in others} == {MISS}
+
+
+def test_a_note_is_shown_only_under_its_own_question(client):
+    needs, is_needed = "What are the dependencies of billing?", "What are the dependents of billing?"
+    remember(client, "total", question=needs, answer="Tax.")
+    for reply in (recall(client, is_needed), client.text("search_code", query="dependents of billing")):
+        assert f"{HEADING}{needs}\n> Tax." in reply
+    remember(client, "total", question=is_needed, answer="Reports.")
+    assert questions(recall(client, needs)) == [needs, is_needed]
+    assert questions(recall(client, is_needed)) == [is_needed, needs]
+    remember(client, "discount", question=needs, answer="Tax and rates.")
+    assert re.findall("> .*", recall(client, needs)) == ["> Tax and rates.", "> Reports."]
 
 
 @pytest.mark.parametrize("source", ["total", "shop/basket.py::total", "shop/basket.py#total", "basket.total"])
@@ -65,7 +116,9 @@ def test_a_symbol_survives_edits_around_it_but_not_in_it(client, workspace, sour
     workspace.write({"shop/basket.py": "import os\n" + BASKET.replace("5", "6")})
     assert recall(client).endswith("shop/basket.py L3-4 total")
     workspace.write({"shop/basket.py": BASKET.replace("-", "+")})
-    assert recall(client) == f"{MISS} One was stored, but shop/basket.py:total has changed since."
+    assert recall(client) == (
+        f"{MISS}\nA note with much the same words was stored, but shop/basket.py:total has changed since."
+    )
 
 
 def test_each_branch_has_its_own_answer_and_worktrees_share(client, workspace, tmp_path):
@@ -103,47 +156,89 @@ def test_what_is_refused(client):
             for source in ("", "shop", ".env", "../x.py", "gone.py", "rates.toml:tax")
         ),
         *(remember(client, source) for source in ("shop/basket.py:totals", "x" * 5000, "a\0b")),
-        *(remember(client, "total", question=text) for text in ("", "How do I fix it?", "why " * 300_000)),
+        *(remember(client, "total", question=text) for text in ("", "why " * 300_000)),
         remember(client, "total", answer=" "),
     ]
     assert [text for text in refusals if not text.startswith("ERROR: Not stored: ")] == []
     assert recall(client) == recall(client, "why " * 300_000) == MISS
 
 
-def test_search_shows_a_valid_answer_above_its_results(client, workspace):
-    remember(client, "shop/basket.py")
-    for query in (QUESTION, "calculate basket total"):
-        lines = client.text("search_code", query=query).splitlines()
-        assert lines[1] == "> Sum, less a discount."
-        assert any(line.startswith("shop/basket.py") for line in lines[3:])
-    assert "Remembered" not in client.text("search_code", query="basket discount")
-    workspace.write({"shop/basket.py": BASKET + "# changed\n"})
-    assert "Remembered" not in client.text("search_code", query=QUESTION)
+def test_a_search_ends_with_the_valid_notes_that_match_or_rest_on_its_results(client, workspace):
+    remember(client, "discount", question="Who chose five?", answer="Ada.")
+    remember(client, "rates.toml", question="Which country's VAT applies?", answer="Britain's.")
+    reply = client.text("search_code", query="basket VAT country")
+    assert reply.startswith("shop/basket.py")
+    assert reply.endswith("> Britain's.\nIts sources are unchanged: rates.toml")
+    assert questions(workspace.json("search", "return")["remembered"]) == ["Who chose five?"]
+    workspace.write({"rates.toml": "tax = 25\n"})
+    assert questions(client.text("search_code", query="VAT country")) == []
 
 
-def test_answers_outlive_the_daemon_and_models_load_only_for_a_doubt(project):
-    def has_models():
-        children = psutil.Process(project.daemon_pid()).children()
-        return any("llmcache.features.notes.worker" in child.cmdline() for child in children)
-
-    project.write({"shop/basket.py": BASKET})
-    with project.bridge() as client:
-        assert recall(client.initialize_mcp()) == MISS
-        remember(client, "total", question="Who wrote the basket module?", answer="Ada.")
-    project.cli("stop")
-    with project.bridge() as client:
-        assert "> Ada." in recall(client.initialize_mcp(), "Tell me who wrote the basket module")
-        assert not has_models()
-        assert "> Ada." in recall(client, "Who is the author of the basket module?")
-        assert has_models()
+def test_a_definition_comes_with_its_notes_and_their_text_only_once(client, workspace):
+    remember(client, "total")
+    assert questions(client.text("get_file_detail", symbol="discount")) == []
+    with workspace.bridge().initialize_mcp() as other:
+        for each in (client, other):
+            assert f"{QUESTION}\n> Sum" in each.text("get_file_detail", symbol="total")
+    assert client.text("get_file_detail", symbol="total").endswith(f"{QUESTION} (text left out)")
+    assert "> Sum" in client.text("search_code", query=QUESTION)
+    assert "> Sum" in recall(client, "basket")
+    remember(client, "total", answer="Corrected.")
+    assert "> Corrected." in client.text("get_file_detail", symbol="total")
 
 
-def test_stats_count_reuse_and_gc_removes_what_is_unused(project):
+def test_only_a_strong_match_is_long(client):
+    answer = "It adds the prices.\n" * 300 + "The end."
+    for topic in ("rounding", "currency", "overflow", "caching", "logging"):
+        remember(client, "total", question=f"Does {topic} matter?", answer=answer)
+    weak = HEADING + client.text("get_file_detail", symbol="total").partition(HEADING)[2]
+    assert len(weak) < 1650
+    assert re.search(r"… \([\d,]+ more characters\)", weak)
+    assert weak.endswith(f"Left out: {5 - len(questions(weak))} more notes.")
+    strong = recall(client, "rounding matters")
+    assert questions(strong)[0] == "Does rounding matter?"
+    assert strong.count("The end.") == 1
+
+
+def test_notes_are_listed_and_dropped(client, workspace):
+    remember(client, "total")
+    remember(client, "rates.toml", question="What is the tax?", answer="A fifth.")
+    workspace.write({"rates.toml": "tax = 25\n"})
+    assert re.sub(r"\w{10}  [\d-]{10}", "ID  DATE", workspace.cli("notes")) == snapshot("""\
+ID  DATE  not valid: rates.toml has changed
+  What is the tax?
+  Rests on rates.toml
+ID  DATE  valid
+  How is the basket total calculated?
+  Rests on shop/basket.py:total
+2 notes, 1 valid.\
+""")
+    (note,) = workspace.json("notes", "shop")["notes"]
+    assert (note["valid"], note["answer"]) == (True, "Sum, less a discount.")
+    assert "no note nope" in workspace.error("notes", "drop", note["id"], "nope")
+    for words in (["drop"], ["drop", note["id"], "--all"], ["--all"], ["shop", note["id"]]):
+        assert "either ids or --all" in workspace.error("notes", *words)
+    assert workspace.cli("notes", "drop", note["id"]) == "Dropped 1 note."
+    assert recall(client) == MISS
+
+    workspace.write({".claude/settings.json": '{"permissions": {"deny": ["Read(rates.toml)"]}}'})
+    (note,) = workspace.json("notes")["notes"]
+    assert (note["reason"], note["question"], note["answer"]) == ("a source is not served", "", "")
+    assert workspace.json("notes", "drop", "--all") == {"dropped": 1}
+    assert workspace.cli("notes") == "0 notes, 0 valid."
+
+
+def test_notes_outlive_the_daemon_until_gc_and_only_a_recall_counts_as_reuse(project):
     project.write({"shop/basket.py": BASKET})
     with project.bridge() as client:
         remember(client.initialize_mcp(), "total")
+    project.cli("stop")
+    with project.bridge().initialize_mcp() as client:
         project.cli("gc")
+        assert "> Sum" in client.text("search_code", query=QUESTION)
+        assert "> Sum" in recall(client, "basket")
         assert "> Sum" in recall(client)
         assert "by reusing summaries and answers: 5." in project.cli("stats")
         assert project.json("gc", "--max-age", "0")["answers"] == 1
         assert recall(client) == MISS
+        assert project.json("notes") == {"notes": []}

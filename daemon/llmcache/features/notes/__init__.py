@@ -1,1 +1,1 @@
-"""Remembers Claude's answers for as long as the code that they rest on is unchanged."""
+"""Keeps Claude's answers as notes on the code, and shows each while the code under it is unchanged."""

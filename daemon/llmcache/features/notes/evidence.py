@@ -1,17 +1,19 @@
-"""Pins a remembered answer to the code that it rests on, and checks whether that has changed."""
+"""Pins a note to the code that it rests on, and checks whether that has changed."""
 
 import hashlib
 import os
 import re
-from contextlib import suppress
+from collections.abc import Collection
+from typing import NamedTuple
 
 import msgspec
 
-from llmcache.errors import LlmcacheError
+from llmcache.errors import LlmcacheError, Refused
 from llmcache.features.references.links import WorkspaceLinks
 from llmcache.features.references.lookup import SymbolLookup
 from llmcache.index.parsing import Parsed
 from llmcache.index.session import Session
+from llmcache.phrases import join_present
 
 
 class Evidence(msgspec.Struct, frozen=True, order=True):
@@ -50,25 +52,65 @@ async def evidence_for(session: Session, links: WorkspaceLinks, source: str) -> 
     return Evidence(file.path, symbol, digest)
 
 
-async def check_evidence(session: Session, pieces: list[Evidence]) -> tuple[list[str], str]:
-    """Returns where the evidence is now, or else the first piece that has changed."""
-    places = []
-    for evidence in pieces:
-        digest, place = b"", session.shown(evidence.path)
-        with suppress(LlmcacheError):
-            file = await session.read(session.absolute(evidence.path))
-            digest = b"" if evidence.symbol else file.digest
-            if evidence.symbol:
-                parsed = await session.parser.parse(file)
-                digest = _symbol_digest(parsed, evidence.symbol)
-                spans = [
-                    f"L{s.first}-{s.last}" for s in parsed.outline.symbols if s.qualified == evidence.symbol
-                ]
-                place = " ".join([place, *spans, evidence.symbol])
-        if digest != evidence.digest:
-            return [], evidence_name(session, evidence)
-        places.append(place)
-    return places, ""
+class _Current(NamedTuple):
+    """A file or a symbol as it is now."""
+
+    digest: bytes = b""
+    """Empty if it cannot be read."""
+    spans: tuple[range, ...] = ()
+    """The lines of a symbol's definitions."""
+
+
+class EvidenceChecker:
+    """Compares evidence with the disk. It remembers what it has read, so make one for each reply."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._current: dict[tuple[str, str], _Current] = {}
+        self._parsed: dict[str, Parsed] = {}
+
+    async def may_show(self, pieces: list[Evidence]) -> bool:
+        """Tells whether the client may be shown every source, and so what was written about them."""
+        for path in {each.path for each in pieces}:
+            try:
+                await self._session.admit(self._session.absolute(path))
+            except Refused:
+                return False
+        return all(self._session.may_show(each.path) for each in pieces)
+
+    async def first_changed(self, pieces: list[Evidence]) -> str:
+        """Names the first piece that has changed, if any has."""
+        for evidence in pieces:
+            if (await self._now(evidence)).digest != evidence.digest:
+                return evidence_name(self._session, evidence)
+        return ""
+
+    async def overlaps(self, evidence: Evidence, lines: Collection[int]) -> bool:
+        """Tells whether a piece is unchanged, and takes in any of these lines of its file."""
+        digest, spans = await self._now(evidence)
+        is_among = any(line in lines for span in spans for line in span) if evidence.symbol else bool(lines)
+        return is_among and digest == evidence.digest
+
+    async def place(self, evidence: Evidence) -> str:
+        spans = (f"L{span[0]}-{span[-1]}" for span in (await self._now(evidence)).spans)
+        return join_present(" ", self._session.shown(evidence.path), *spans, evidence.symbol)
+
+    async def _now(self, evidence: Evidence) -> _Current:
+        if (key := (evidence.path, evidence.symbol)) not in self._current:
+            try:
+                self._current[key] = await self._read(*key)
+            except LlmcacheError:
+                self._current[key] = _Current()
+        return self._current[key]
+
+    async def _read(self, path: str, symbol: str) -> _Current:
+        if not symbol:
+            return _Current((await self._session.read(self._session.absolute(path))).digest)
+        if path not in self._parsed:
+            self._parsed[path] = await self._session.parse(self._session.absolute(path))
+        parsed = self._parsed[path]
+        spans = tuple(range(s.first, s.last + 1) for s in parsed.outline.symbols if s.qualified == symbol)
+        return _Current(_symbol_digest(parsed, symbol), spans)
 
 
 def _symbol_digest(parsed: Parsed, qualified: str) -> bytes:

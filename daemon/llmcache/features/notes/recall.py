@@ -1,102 +1,99 @@
-"""Finds the remembered answer to a question, if its sources are unchanged.
+"""Picks the valid notes that bear on a query or on the source in a reply, and words them."""
 
-Words are compared here, in a fraction of a millisecond. Only a doubtful pair goes to the models' worker.
-"""
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
-import asyncio
-import heapq
-from collections.abc import Iterable
-
-from llmcache.errors import LlmcacheError
-from llmcache.features.notes.evidence import check_evidence
-from llmcache.features.notes.store import LoadedNote, Note, Notes, normalised
+from llmcache.features.notes.evidence import EvidenceChecker, short_digest
+from llmcache.features.notes.ranking import IndexedNote, Match, one_line
+from llmcache.features.notes.store import Notes
 from llmcache.index.session import Session
-from llmcache.phrases import counted
-from llmcache.text import sendable
+from llmcache.phrases import counted, join_present, labelled_list
+from llmcache.tasks import yield_to_requests
 
-MAX_QUESTION = 1000
-# Wordings that are compared in full, and of those, how many the models judge.
-CANDIDATES, JUDGED = 16, 2
-# Of their terms, what two wordings must have in common to be compared at all.
-LEAST_SHARE = 0.25
-# The models load in about half a second. Their first download takes longer, and goes on meanwhile.
-SEARCH_WAIT_SECONDS, RECALL_WAIT_SECONDS = 1, 20
+# Bounds the files that one reply reads to check notes.
+MAX_CHECKED = 50
+MAX_SHOWN = 3
+# In characters: for all notes together but a leading strong match, and for the text of one of them.
+ROOM, ROOM_FOR_TEXT = 1500, 600
+# A shorter start of a note says nothing.
+SHORTEST_START = 100
+ROOM_FOR_SOURCES = 200
 
-
-async def remembered(notes: Notes, session: Session, query: str) -> str:
-    """Returns what `search_code` shows above its results, which is usually nothing."""
-    return (await recall(notes, session, query, as_search=True))[0]
-
-
-async def recall(notes: Notes, session: Session, question: str, *, as_search: bool) -> tuple[str, str]:
-    """Returns the answer as it is shown, or else nothing and a remark on the miss."""
-    known = await notes.of_repository(session.root)
-    if not known or len(question) > MAX_QUESTION:
-        return "", ""
-    same, unsure = _wordings(question, known.values(), as_search=as_search)
-    remark = ""
-    for group in [same, *({wording} for wording in unsure[:JUDGED])]:
-        for each in [each for each in reversed(known.values()) if each.essence in group]:
-            if not all(session.may_show(evidence.path) for evidence in each.note.evidence):
-                continue
-            places, changed = await check_evidence(session, each.note.evidence)
-            if changed and group is same:
-                remark = remark or f"One was stored, but {changed} has changed since."
-            if changed:
-                continue
-            if group is not same:
-                agrees, problem = await _judge(notes, each.essence, question, as_search=as_search)
-                if problem:
-                    return "", f"{remark} {problem}".strip()
-                if not agrees:
-                    break
-                # The code may have changed while the models loaded.
-                places, changed = await check_evidence(session, each.note.evidence)
-            if not changed and notes.use(each):
-                return _shown(each.note, places), ""
-    return "", remark
+ShownLines = Mapping[str, Collection[int]]
+"""By workspace-relative path, the numbers of the lines whose source a reply holds."""
 
 
-def _wordings(question: str, known: Iterable[LoadedNote], *, as_search: bool) -> tuple[set[str], list[str]]:
-    """Picks the stored wordings that ask the same, and those that may, likeliest first."""
-    from llmcache.answers.verification import compare, is_keyword_form
-    from llmcache.answers.wording import parse
-
-    asked, terms = normalised(sendable(question.strip()))
-    shares = {
-        each.essence: 2.0 if each.essence == asked else shared / (len(each.terms) + len(terms) - shared)
-        for each in known
-        if (shared := len(each.terms & terms)) or each.essence == asked
-    }
-    nearest = heapq.nlargest(
-        CANDIDATES, (w for w in shares if shares[w] >= LEAST_SHARE), key=shares.__getitem__
-    )
-    if as_search and parse(asked).is_keywords:
-        # Most searches are keywords, and they never wait for a model.
-        return {wording for wording in nearest if wording == asked or is_keyword_form(asked, wording)}, []
-    # An agent makes no typing slips, so every word counts as meant.
-    verdicts = {wording: compare(wording, asked, lambda _: True) for wording in nearest}
-    same = {wording for wording, verdict in verdicts.items() if not verdict.difference}
-    return same, [wording for wording, verdict in verdicts.items() if verdict.unsure]
+class FoundNote(NamedTuple):
+    indexed: IndexedNote
+    is_strong: bool
+    places: list[str]
+    """Where its sources are now."""
 
 
-async def _judge(notes: Notes, stored: str, asked: str, *, as_search: bool) -> tuple[bool, str]:
-    """Asks the models whether two questions are the same. Also returns why they could not say."""
-    try:
-        call = notes.matcher.call("ask_the_same", stored, sendable(asked))
-        return await asyncio.wait_for(call, SEARCH_WAIT_SECONDS if as_search else RECALL_WAIT_SECONDS), ""
-    except TimeoutError:
-        return False, "The models that match rewordings are still loading."
-    except LlmcacheError as error:
-        return False, str(error)
+async def notes_for(notes: Notes, session: Session, query: str, shown: ShownLines) -> str:
+    """Words the notes for the end of a reply. There are usually none."""
+    found, _ = await find_notes(notes, session, query, shown)
+    return notes_text(session, found)
 
 
-def _shown(note: Note, places: list[str]) -> str:
-    # Quoted, so that none of its lines passes for a search result.
-    return "\n".join(
-        [
-            f"Remembered answer (model-written) to: {' '.join(note.question.split())}",
-            *(f"> {line}".rstrip() for line in note.text.splitlines()),
-            f"It rests on {counted(len(places), 'source')}, unchanged since: {', '.join(places)}",
-        ]
-    )
+async def find_notes(
+    notes: Notes, session: Session, query: str, shown: ShownLines
+) -> tuple[list[FoundNote], str]:
+    """Returns the valid notes, the best first. Also names a source whose change spoilt a strong match."""
+    index, checker = await notes.of_repository(session.root), EvidenceChecker(session)
+    matches, candidates = await index.matches(query), []
+    for each in list(index.notes.values()):
+        await yield_to_requests()
+        sources = [source for source in each.note.evidence if source.path in shown]
+        in_reply = [source for source in sources if await checker.overlaps(source, shown[source.path])]
+        if in_reply or each.key in matches:
+            candidates.append((matches.get(each.key, Match()), any(one.symbol for one in in_reply), each))
+    # A note on a definition in the reply says more about it than one on its whole file.
+    candidates.sort(key=lambda c: (c[0].is_strong, c[0].score, c[1], c[2].note.stored_at), reverse=True)
+    found: dict[str, FoundNote] = {}
+    changed = ""
+    for match, _, each in candidates[:MAX_CHECKED]:
+        # A newer answer to the same question replaces an older one.
+        if each.note.question in found or not await checker.may_show(each.note.evidence):
+            continue
+        if source := await checker.first_changed(each.note.evidence):
+            changed = changed or (source if match.is_strong else "")
+        elif notes.use(each.key):
+            places = [await checker.place(source) for source in each.note.evidence]
+            found[each.note.question] = FoundNote(each, match.is_strong, places)
+    return list(found.values()), changed
+
+
+def notes_text(session: Session, found: list[FoundNote], *, repeat: bool = False) -> str:
+    """Gives a leading strong match whole, and fits the next notes into `ROOM`.
+
+    Unless `repeat` is set, those that the client has had before are given by their question alone. A strong
+    match is always repeated: subagents share a client, and a compacted conversation has lost what it saw.
+    """
+    parts: list[str] = []
+    room = ROOM
+    for indexed, is_strong, places in found[:MAX_SHOWN]:
+        note, name = indexed.note, f"note {indexed.id}"
+        heading = f"Earlier note (model-written), which answers only this question: {one_line(note.question)}"
+        # Quoted, so that none of its lines passes for source or a search result.
+        text = "\n".join(f"> {line}".rstrip() for line in note.text.splitlines())
+        digest, is_whole = short_digest(text.encode()), is_strong and not parts
+        sources = labelled_list("Its sources are unchanged", places, ROOM if is_whole else ROOM_FOR_SOURCES)
+        if not is_whole:
+            is_wanted = repeat or session.served.get(name) != digest
+            text = _start(text, min(ROOM_FOR_TEXT, room - len(heading) - len(sources)) if is_wanted else 0)
+        if text:
+            session.served[name] = digest
+        elif len(heading) > room:
+            break
+        parts.append(f"{heading}\n{text}\n{sources}" if text else f"{heading} (text left out)")
+        room -= 0 if is_whole else len(parts[-1])
+    rest = len(found) - len(parts)
+    return join_present("\n", *parts, f"Left out: {counted(rest, 'more note')}." if rest else "")
+
+
+def _start(text: str, room: int) -> str:
+    """Cuts a text to about `room` characters, and says so. Returns nothing if too little would be left."""
+    if len(text) <= room:
+        return text
+    return f"{text[:room]}… ({len(text) - room:,} more characters)" if room >= SHORTEST_START else ""

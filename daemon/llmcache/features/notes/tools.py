@@ -1,19 +1,19 @@
 """Implements `remember_answer` and `recall_answer`."""
 
-import asyncio
-import importlib
-
 from llmcache.errors import LlmcacheError
 from llmcache.features.notes.evidence import evidence_for, evidence_name
-from llmcache.features.notes.recall import MAX_QUESTION, recall
-from llmcache.features.notes.store import Notes
+from llmcache.features.notes.recall import find_notes, notes_text
+from llmcache.features.notes.store import KIND, Notes
 from llmcache.features.references.links import LinkService
+from llmcache.features.savings.recorder import SavingsRecorder
 from llmcache.index.replies import Reply
 from llmcache.index.session import Session
+from llmcache.phrases import join_present
 from llmcache.text import sendable
 from llmcache.workspace.access import LONGEST_PATH
 
-# It is shown unasked above search results, so it must cost less than the search that it saves.
+MAX_QUESTION = 1000
+# A search may show it unasked, so it must cost less than the search that it saves.
 MAX_ANSWER = 8000
 MAX_SOURCES = 50
 
@@ -37,9 +37,6 @@ async def remember_answer(
             f"Not stored: give a question of 1 to {MAX_QUESTION:,} characters, an answer of 1 to "
             f"{MAX_ANSWER:,}, and at most {MAX_SOURCES} sources of up to {LONGEST_PATH:,}."
         )
-    follow_ups = await asyncio.to_thread(importlib.import_module, "llmcache.answers.follow_ups")
-    if follow_ups.reliance(question) is follow_ups.Reliance.CERTAIN:
-        raise LlmcacheError("Not stored: the question depends on this conversation. Name what it is about.")
     try:
         evidence = sorted(
             {await evidence_for(session, link_service.of(session.index), source) for source in sources}
@@ -51,8 +48,15 @@ async def remember_answer(
     return Reply(f"Stored, for as long as {names} stays unchanged.", None)
 
 
-async def recall_answer(notes: Notes, session: Session, *, question: str) -> Reply[None]:
-    answer, remark = await recall(notes, session, question, as_search=False)
-    if not answer:
-        notes.count_miss()
-    return Reply(answer or f"No remembered answer. {remark}".strip(), None)
+async def recall_answer(
+    notes: Notes, savings: SavingsRecorder, session: Session, *, question: str
+) -> Reply[None]:
+    """Gives the valid notes that best match a question. Only a strong match counts as reuse."""
+    found, changed = await find_notes(notes, session, question, {})
+    text = notes_text(session, found, repeat=True)
+    if found and found[0].is_strong:
+        savings.count(KIND, hits=1, characters=len(found[0].indexed.note.text))
+        return Reply(text, None)
+    savings.count(KIND, misses=1)
+    remark = changed and f"A note with much the same words was stored, but {changed} has changed since."
+    return Reply(join_present("\n", text or "No remembered answer.", remark), None)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from llmcache.errors import LlmcacheError, NotFound, Unparsable
+from llmcache.features.notes.recall import notes_for
+from llmcache.features.notes.store import Notes
 from llmcache.features.reading.outline import definition_lines
 from llmcache.features.references.links import LinkService, WorkspaceLinks
 from llmcache.features.references.lookup import Ambiguous, Candidate, Found, SymbolLookup, place_of_symbol
@@ -30,7 +32,13 @@ NAME = re.compile(r'(?:"[^"]*"|[^,])+')
 
 
 async def get_file_detail(
-    link_service: LinkService, summaries: SummaryService, session: Session, *, symbol: str, path: str = ""
+    link_service: LinkService,
+    summaries: SummaryService,
+    notes: Notes,
+    session: Session,
+    *,
+    symbol: str,
+    path: str = "",
 ) -> Reply[object]:
     """Gives the source of each comma-separated name, with what it calls and who calls it."""
     links = link_service.of(session.index)
@@ -52,7 +60,7 @@ async def get_file_detail(
         except NotFound as error:
             parts.append(str(error))
             errors.append(error)
-    text = join_present("\n\n", *parts, lookup.notice)
+    text = join_present("\n\n", *parts, lookup.notice, await notes_for(notes, session, "", detail.sent_lines))
     if len(errors) == len(names):
         raise NotFound(text)
     return Reply(text, {"text": text}, [source for source in detail.sources if session.may_show(source.path)])
