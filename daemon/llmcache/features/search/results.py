@@ -36,7 +36,7 @@ class Results(Struct):
     matching_files: int
     notices: list[str]
     remembered: str = ""
-    """A stored answer to this question that is still valid."""
+    """The valid notes that match the query, or rest on the code that is shown."""
 
 
 def results_text(results: Results) -> str:
@@ -46,7 +46,7 @@ def results_text(results: Results) -> str:
         lines.append(file.doubt and f"  {file.doubt}")
     notes = [note for file in results.files for note in (file.note, *(hit.note for hit in file.hits))]
     legend = f"{MODEL_LEGEND}." if any(note.startswith(MODEL_MARK) for note in notes) else ""
-    return join_present("\n", results.remembered, *lines, join_present(" ", *results.notices, legend))
+    return join_present("\n", *lines, join_present(" ", *results.notices, legend), results.remembered)
 
 
 def file_line(file: FoundFile) -> str:

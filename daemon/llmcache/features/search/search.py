@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from llmcache.errors import LlmcacheError
-from llmcache.features.notes.recall import remembered
+from llmcache.features.notes.recall import notes_for
 from llmcache.features.notes.store import Notes
 from llmcache.features.reading.outline import LONGEST_NOTE, note_of
 from llmcache.features.search.matches import OUTSIDE, Match, excerpt, find_matches, lines_by_worth
@@ -45,9 +45,11 @@ async def search_code(
     path: str = "",
     limit: int = DEFAULT_FILES,
 ) -> Reply[Results]:
-    """Searches the workspace, or the folder or file `path`, for `limit` files and a remembered answer."""
+    """Searches the workspace, or the folder or file `path`, for `limit` files and the notes on them."""
     results, sources = await find_code(cache, session, query, path, limit)
-    results.remembered = await remembered(notes, session, query)
+    hits = {file.path: file.hits for file in results.files}
+    shown = {each.path: [hit.line for hit in hits[session.shown(each.path)]] for each in sources}
+    results.remembered = await notes_for(notes, session, query, shown)
     return Reply(results_text(results), results, sources)
 
 
