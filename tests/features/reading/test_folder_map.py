@@ -1,10 +1,14 @@
 """`understand_package`, which on a large folder is the map of a repository."""
 
+import json
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.agent import Agent
+from tests.support.engine import open_engine
 from tests.support.project import Project
 
 
@@ -56,6 +60,124 @@ def test_the_root_says_what_the_project_is_for_and_opens_its_source(workspace):
     reply = workspace.write(files).cli("show", ".")
     assert reply.startswith("./ (25 source files): A till.\n")
     assert described(reply)[:2] == ["src/shop/money/", "src/shop/web/"]
+
+
+SECRET = "TOKEN=hunter2"
+PACKAGE = {
+    "name": "till",
+    "bin": "./cli.js",
+    "main": "lib/index.js",
+    "scripts": dict.fromkeys(["test:unit", "build-docs", "build", "lint; rm x", "release"], SECRET),
+}
+PROJECTS = {
+    "python": (
+        {
+            "pyproject.toml": '[project.scripts]\ntill = "shop.cli:run"\n"a`\\nb" = "c"\n[tool.pytest]\n',
+            "uv.lock": "",
+            "shop/__main__.py": "run()\n",
+            "shop/app.py": "def run(): ...\nclass Command:\n    def main(self): ...\n",
+            "tests/tool.py": "def main(): ...\n",
+        },
+        "Entry points: `till` (`shop.cli:run`), `shop/__main__.py`\nBuild and test: `uv sync`, `pytest`",
+    ),
+    "node": (
+        {"package.json": json.dumps(PACKAGE), "pnpm-lock.yaml": ""},
+        "Entry points: `till` (`cli.js`), `lib/index.js`\n"
+        "Build and test: `pnpm run build`, `pnpm run test:unit`",
+    ),
+    "go": (
+        {
+            "go.mod": "module shop\n",
+            "cmd/till/run.go": "package main\nfunc main() {}\n",
+            "Makefile": f"build := 1\n.PHONY: all\nlint test: deps\n\t{SECRET} go test\n",
+        },
+        "Entry points: `cmd/till/run.go`\n"
+        "Build and test: `make test`, `make lint`, `go build ./...`, `go test ./...`",
+    ),
+    "rust": (
+        {
+            "Cargo.toml": '[workspace]\n[[bin]]\nname = "till"\npath = "src/till.rs"\n',
+            **dict.fromkeys(["src/till.rs", "build.rs", "web/benches/a.rs"], "fn main() {}\n"),
+        },
+        "Entry points: `till` (`src/till.rs`)\n"
+        "Build and test: `cargo build --workspace`, `cargo test --workspace`",
+    ),
+    "jvm": (
+        {
+            **dict.fromkeys(["pom.xml", "build.gradle.kts", "gradlew"], ""),
+            "App.java": "class App { public static void main(String[] words) {} }\n",
+        },
+        "Entry points: `App.java`\n"
+        "Build and test: `mvn package`, `mvn test`, `./gradlew build`, `./gradlew check`",
+    ),
+    "php and ruby": (
+        {
+            "composer.json": json.dumps({"bin": ["bin/till"], "scripts": {"test": SECRET}}),
+            "Gemfile": "",
+            "Rakefile": "RSpec::Core::RakeTask.new do |t|\nend\ntask lint: :setup\n",
+        },
+        "Entry points: `bin/till`\nBuild and test: `composer install`, `composer run test`, "
+        "`bundle install`, `bundle exec rake spec`, `bundle exec rake lint`",
+    ),
+    "cmake, dotnet and swift": (
+        {
+            "CMakeLists.txt": "enable_testing()\n",
+            "Till.csproj": "",
+            "Package.swift": 'let all = [.executableTarget(name: "Till")]\n',
+        },
+        "Entry points: `Till`\nBuild and test: `cmake -B build`, `cmake --build build`, "
+        "`ctest --test-dir build`, `dotnet build`, `dotnet test`, `swift build`, `swift test`",
+    ),
+    "broken": (
+        {"package.json": '{"bin": 3}', "Cargo.toml": "[", "composer.json": "[]"},
+        "Not understood: package.json, composer.json, Cargo.toml",
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "expected"), PROJECTS.values(), ids=PROJECTS)
+def test_the_root_names_entry_points_and_how_to_build_and_test(workspace, files, expected):
+    reply = workspace.write(files).cli("show", ".")
+    assert reply.partition("\n")[2].startswith(expected + "\n")
+    assert "hunter2" not in reply
+
+
+def test_build_files_that_may_not_be_shown_say_nothing(workspace):
+    files = {"Makefile": "test:\n", "a.go": "package main\nfunc main() {}\n", "web/b.py": ""}
+    files |= {"package.json": '{"bin": "cli.js"}', "cli.js": ""}
+    files[".claude/settings.json"] = json.dumps({"permissions": {"deny": ["Read(cli.js)"]}})
+    with Agent(workspace.write(files)) as agent, Agent(workspace, "web") as confined:
+        assert "Entry points: `a.go`\n" in agent.text("understand_package", path=".")
+        reply = confined.text("understand_package", path="..")
+    assert "../a.go" in reply
+    assert not re.search("Entry points|make test", reply)
+
+
+def test_key_symbols_are_no_aliases_or_variables_or_types_of_a_library(workspace):
+    padding = "# Padding.\n" * 2000
+    files = {
+        "a.py": 'T_teardown = TypeVar(\n"T_teardown",\n)\nLIMIT = 3\ntype Pair = tuple\ndef pay(): ...\n'
+        + "".join(f"{name} = x[\n" + "    int,\n" * 12 + "]\n" for name in ("Value", "RATES"))
+        + padding,
+        "b.rs": "pub trait Pay {}\nimpl Pay for str {\n}\nimpl<S> Pay for S {\n}\nimpl Pay for Vec<u8> {\n}\n"
+        "impl Till {\n\n}\nimpl Pay for Cents {}\n",
+        "c.rs": "pub struct Till;\npub type Cents = u32;\n",
+        "d.swift": "extension String {\n    public func price() {}\n}\n",
+    }
+    assert dict(re.findall(r"(?m)^(\S+) .*\[(.*)\]$", workspace.write(files).cli("show", "."))) == {
+        "a.py": "RATES, pay",
+        "b.rs": "Till, Pay",
+        "c.rs": "Till",
+        "d.swift": ".price",
+    }
+
+
+async def test_a_partial_map_says_so_first(project, monkeypatch):
+    monkeypatch.setattr("llmcache.index.workspace_index.FIRST_INDEX_SECONDS", 0)
+    async with open_engine(project.write({"a.py": module("a"), "go.mod": ""}).root) as (engine, session):
+        reply = await engine.operations["understand_package"](session, path=".")
+        await session.index.refresh()
+    assert reply.text.startswith("Still indexing")
 
 
 def test_five_thousand_files(workspace):

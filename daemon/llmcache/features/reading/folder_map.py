@@ -2,14 +2,16 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from llmcache.errors import LlmcacheError
+from llmcache.features.reading.entry_points import entry_and_build_lines
 from llmcache.features.reading.file import understand_file
+from llmcache.features.reading.key_symbols import key_symbols
 from llmcache.features.references.links import LinkService, WorkspaceLinks
 from llmcache.features.summaries.service import SummaryService
 from llmcache.index.replies import MODEL_LEGEND, MODEL_MARK, Reply
@@ -17,8 +19,6 @@ from llmcache.index.session import Session
 from llmcache.index.workspace_index import IndexedFile
 from llmcache.model import Outline
 from llmcache.phrases import counted, join_present, labelled_list, shortened
-from llmcache.syntax.names import split_name
-from llmcache.syntax.titles import function_titled
 from llmcache.tasks import yield_to_requests
 from llmcache.workspace.roots import is_in_folder
 
@@ -69,9 +69,10 @@ async def understand_package(
     inside = {n: file for n, file in index.files.items() if is_in_folder(n, folder) and session.may_name(n)}
     weights = await _weights(links, inside)
     files = sorted(weights, key=lambda name: (-weights[name], name))
-    budget = min(
-        LARGEST_BUDGET, max(SMALLEST_BUDGET, int(sum(file.size for file in inside.values()) * SHARE))
-    )
+    opening = [] if folder else await entry_and_build_lines(session, weights)
+    for_opening = sum(len(line) + 1 for line in opening)
+    for_files = max(SMALLEST_BUDGET, int(sum(file.size for file in inside.values()) * SHARE))
+    budget = min(LARGEST_BUDGET - for_opening, for_files)
 
     start = len(folder) + bool(folder)
     entries = _entries(start, files, weights, sum(weights.values()) * SHARE_TO_OPEN)
@@ -95,7 +96,7 @@ async def understand_package(
             lines.append(labelled_list(label, names, room - kept - sum(map(len, lines)) - len(lines) - 1))
     if not any(f": {MODEL_MARK}" in line for line in [heading, *lines]):
         heading = heading.replace(f"; {MODEL_LEGEND}", "")
-    text = join_present("\n", heading, *lines, notice)
+    text = join_present("\n", notice, heading, *opening, *lines)
     return Reply(
         text, {"path": folder, "purpose": purpose, "files": list(map(session.shown, files)), "text": text}
     )
@@ -187,33 +188,11 @@ async def _line(session: Session, summaries: SummaryService, entry: MapEntry) ->
         outline = _outline(session, entry.path)
         summary = summaries.cache.indexed(session.index, entry.path).file
         facts, note = counted(outline.lines, "line"), MODEL_MARK + summary if summary else outline.doc
-        names, shown = _main_names(outline), NAMES_PER_LINE
+        names = key_symbols(outline, session.index, await session.index.search_index())
+        shown = NAMES_PER_LINE
     contents = ", ".join([*names[:shown], "…"] if len(names) > shown else names)
     about = join_present(" ", shortened(note, LONGEST_NOTE), f"[{contents}]" if names else "")
     return join_present(": ", f"{session.shown(entry.path)} ({facts})", about)
-
-
-def _main_names(outline: Outline) -> list[str]:
-    """Lists a file's public names, the longest first. A type is as long as its methods, wherever they are."""
-    symbols = outline.symbols
-    outermost = {-1}
-    lengths: Counter[str] = Counter()
-    for number, symbol in enumerate(symbols):
-        if symbol.parent in outermost and symbol.kind == "module":
-            outermost.add(number)
-        elif symbol.parent in outermost and symbol.kind == "route":
-            if not function_titled(symbols, number):
-                lengths[symbol.label] += symbol.length
-        elif symbol.parent in outermost:
-            is_apart = symbol.kind == "method" and symbol.parent < 0
-            lengths[split_name(symbol.qualified)[0] if is_apart else symbol.name] += symbol.length
-    hidden = {symbol.name for symbol in symbols if symbol.private and symbol.parent in outermost}
-    names = [name for name, _ in lengths.most_common() if name not in hidden] or list(lengths)
-    if len(names) == 1:  # A file's one class has the file's name, and its methods say more.
-        members = [each for each in symbols if each.parent not in outermost and not each.private]
-        members = [each for each in members if each.kind == "method" and each.name != names[0]]
-        names += [f".{each.name}" for each in sorted(members, key=lambda each: -each.length)]
-    return [shortened(name, 40) for name in dict.fromkeys(names)]
 
 
 async def _purpose(session: Session, summaries: SummaryService, folder: str) -> str:
