@@ -194,7 +194,7 @@ def test_only_a_strong_match_is_long(client):
     weak = HEADING + client.text("get_file_detail", symbol="total").partition(HEADING)[2]
     assert len(weak) < 1650
     assert re.search(r"… \([\d,]+ more characters\)", weak)
-    assert weak.endswith(f"Left out: {5 - len(questions(weak))} more notes.")
+    assert weak.endswith(f"Left out: at least {5 - len(questions(weak))} more notes.")
     strong = recall(client, "rounding matters")
     assert questions(strong)[0] == "Does rounding matter?"
     assert strong.count("The end.") == 1

@@ -89,7 +89,7 @@ def notes_text(session: Session, found: list[FoundNote], *, repeat: bool = False
         parts.append(f"{heading}\n{text}\n{sources}" if text else f"{heading} (text left out)")
         room -= 0 if is_whole else len(parts[-1])
     rest = len(found) - len(parts)
-    return join_present("\n", *parts, f"Left out: {counted(rest, 'more note')}." if rest else "")
+    return join_present("\n", *parts, f"Left out: at least {counted(rest, 'more note')}." if rest else "")
 
 
 def _start(text: str, room: int) -> str:
