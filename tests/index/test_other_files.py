@@ -7,10 +7,11 @@ import time
 
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import msgpack
 
 from llmcache.index import workspace_index
 from llmcache.index.parsing import Parser
-from llmcache.index.words import has_key, packed_words, word_keys
+from llmcache.index.words import TextTerms, has_key, packed_words, word_keys
 from llmcache.workspace import stamps
 from llmcache.workspace.source import MAX_FILE_BYTES
 from tests.support.engine import open_engine
@@ -93,6 +94,8 @@ async def test_files_that_a_slow_first_reading_has_not_reached_are_named(project
 @given(st.text("ab_1$?é合 .\n"), st.text("ab_1$?é合", min_size=1, max_size=3), st.text("ab_1$?é合 .\n"))
 def test_no_whole_word_is_missed(before, name, after):
     text = before + name + after
-    keys = memoryview(packed_words([text.encode()])[0]).cast("I")
+    keys = memoryview(msgpack.decode(packed_words([(text.encode(), "all")])[0], type=TextTerms).words).cast(
+        "I"
+    )
     is_whole = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)
     assert not is_whole or all(has_key(keys, key) for key in word_keys(name))

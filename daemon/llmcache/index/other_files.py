@@ -8,12 +8,26 @@ from typing import NamedTuple
 
 from llmcache.errors import LlmcacheError, NotFound, Refused, Unparsable
 from llmcache.index.parsing import BATCH_FILES, Parser
-from llmcache.index.words import has_key, word_keys
+from llmcache.index.terms import to_stream
+from llmcache.index.text_roles import DATA, text_role
+from llmcache.index.words import Stemmed, has_key, word_keys
 from llmcache.workspace.access import Workspace
 from llmcache.workspace.notebooks import is_notebook
 from llmcache.workspace.policy import SECRET
 from llmcache.workspace.source import Source, read_other_text
 from llmcache.workspace.stamps import UNPROVEN, Stamp, changed, stamp_of
+
+
+class OtherText(NamedTuple):
+    """What is kept of one text file."""
+
+    path: str
+    role: str
+    words: Sequence[int]
+    """The sorted keys of its words."""
+    stream: str
+    """Its stems, line by line. Data has none."""
+    path_stream: str
 
 
 class Holders(NamedTuple):
@@ -33,9 +47,9 @@ class OtherFiles:
         """Every file has been read once."""
         self.pending: set[str] = set()
         """The files that the running refresh has yet to read."""
+        self.texts: dict[str, OtherText] = {}
         self._workspace, self._sources, self._parser = workspace, sources, parser
         self._stamps: dict[str, Stamp] = {}
-        self._words: dict[str, Sequence[int]] = {}
         self._unread: dict[str, str] = {}
         self._surveyed: object = None
         self._policy_version = 0
@@ -58,21 +72,20 @@ class OtherFiles:
 
     async def holding(self, name: str) -> Holders:
         """Finds the files that hold every word of a name, exactly as it is spelt."""
+        texts = await asyncio.to_thread(holding_words, list(self.texts.values()), name)
+        return Holders(sorted(text.path for text in texts if self.is_served(text.path)), self.unsearched())
+
+    def unsearched(self) -> list[tuple[str, str]]:
+        """Lists the text files of which nothing is known, with the reasons."""
         pending = dict.fromkeys(() if self.complete else self.pending, "it is not indexed yet")
-        return await asyncio.to_thread(self._holding, name, self._words.copy(), self._unread | pending)
+        return sorted(each for each in (self._unread | pending).items() if self.is_served(each[0]))
+
+    def is_served(self, path: str) -> bool:
+        """Asks the policy again, since a rule may be newer than the last refresh."""
+        return not self._workspace.policy.refusal_reason(path)
 
     def close(self) -> None:
         self._is_closed = True
-
-    def _holding(self, name: str, words: dict[str, Sequence[int]], unsearched: dict[str, str]) -> Holders:
-        for key in word_keys(name):
-            words = {path: keys for path, keys in words.items() if has_key(keys, key)}
-        # A rule may be newer than the last refresh.
-        is_refused = self._workspace.policy.refusal_reason
-        return Holders(
-            sorted(path for path in words if not is_refused(path)),
-            sorted(each for each in unsearched.items() if not is_refused(each[0])),
-        )
 
     def _survey(self, sources_version: int) -> list[str]:
         """Forgets the files that have left, and lists those that are new or may have changed."""
@@ -92,17 +105,21 @@ class OtherFiles:
     async def _index(self, paths: list[str]) -> None:
         readings = await asyncio.to_thread(lambda: {path: self._read(path) for path in paths})
         texts = [found for _, found in readings.values() if isinstance(found, Source)]
+        roles = {text.path: text_role(text.path, len(text.data)) for text in texts}
         try:
-            words = dict(zip((text.path for text in texts), await self._parser.words(texts), strict=True))
+            results = await self._parser.words([(text, _stemmed(text, roles[text.path])) for text in texts])
+            terms = dict(zip(roles, results, strict=True))
         except LlmcacheError:
             # It was not the texts' fault, so they are tried again at the next refresh.
-            words = {}
+            terms = {}
             readings |= {text.path: (UNPROVEN, "llmcache failed on it") for text in texts}
         for path, (stamp, found) in readings.items():
             self._forget(path)
             self._stamps[path] = stamp
-            if words.get(path):
-                self._words[path] = array("I", words[path])
+            if path in terms:
+                words, stream = array("I", terms[path].words), terms[path].stream
+                role, path_stream = (roles[path], to_stream(path)) if stream else (DATA, "")
+                self.texts[path] = OtherText(path, role, words, stream, path_stream)
             elif found and isinstance(found, str):
                 self._unread[path] = found
         self.pending.difference_update(paths)
@@ -119,5 +136,16 @@ class OtherFiles:
         return stamp, source if source.digest else ""
 
     def _forget(self, path: str) -> None:
-        for table in (self._stamps, self._words, self._unread):
+        for table in (self._stamps, self.texts, self._unread):
             table.pop(path, None)
+
+
+def holding_words(texts: list[OtherText], name: str) -> list[OtherText]:
+    """Keeps the texts that hold every word of a name or a string, exactly as it is spelt."""
+    for key in word_keys(name):
+        texts = [text for text in texts if has_key(text.words, key)]
+    return texts
+
+
+def _stemmed(text: Source, role: str) -> Stemmed:
+    return "nothing" if role == DATA else "cells" if is_notebook(text.path) else "all"

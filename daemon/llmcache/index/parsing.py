@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import msgpack
 
 from llmcache.errors import StoreError, Unparsable
-from llmcache.index.words import packed_words
+from llmcache.index.words import Stemmed, TextTerms, packed_words
 from llmcache.model import Outline, Use
 from llmcache.store.blobs import Store
 from llmcache.syntax.languages import recipe
@@ -39,6 +39,7 @@ _CAUSED_BY_TEXT = {
     **dict.fromkeys((signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS), "it crashes the parser"),
 }
 _ATTEMPTS = 4
+_TERMS_CODE = ("text.py", "index/terms.py", "index/stems.py")
 _Analysis = tuple[bytes, bytes]
 """An encoded outline and its search terms; or the encoded reason why there is none, and nothing."""
 _decode_outline = msgpack.Decoder(Outline | str).decode
@@ -113,21 +114,23 @@ class Parser:
             results |= fresh
         return [_failure_in(results[key]) for key in keys]
 
-    async def words(self, sources: Sequence[Source]) -> list[bytes]:
-        """Returns each text's `packed_words`, whatever its language."""
-        keys = [_code_digest("text.py", "index/terms.py", "index/words.py") + each.digest for each in sources]
+    async def words(self, texts: Sequence[tuple[Source, Stemmed]]) -> list[TextTerms]:
+        """Returns each text's words and stream, whatever its language."""
+        code = _code_digest(*_TERMS_CODE, "index/words.py", "syntax/provenance.py")
+        keys = [code + stemmed.encode() + source.digest for source, stemmed in texts]
+        inputs = {key: (source.data, stemmed) for key, (source, stemmed) in zip(keys, texts, strict=True)}
         results = {key: words for key in keys if (words := self._store.get(WORDS, key)) is not None}
-        if missing := {key: each.data for key, each in zip(keys, sources, strict=True) if key not in results}:
+        if missing := {key: each for key, each in inputs.items() if key not in results}:
             files = list(missing.values())
             # Any other text may need the detector of encodings, which is too large for the daemon.
-            if sum(map(len, files)) <= FEW_BYTES and all(map(bytes.isascii, files)):
+            if sum(len(data) for data, _ in files) <= FEW_BYTES and all(data.isascii() for data, _ in files):
                 fresh = await asyncio.to_thread(packed_words, files)
             else:
                 fresh = await _call(self._indexing, "packed_words", files)
             results.update(zip(missing, fresh, strict=True))
             with suppress(StoreError):
                 await self._store.put_soon([(WORDS, key, results[key]) for key in missing])
-        return [results[key] for key in keys]
+        return [msgpack.decode(results[key], type=TextTerms) for key in keys]
 
     def stored_outline(self, key: bytes) -> Outline | None:
         encoded = self._store.get(OUTLINE, key)
@@ -162,7 +165,7 @@ def _failure_in(result: _Analysis | ParserFailed) -> Unparsable | None:
 
 def key_of(language: str, digest: bytes) -> bytes:
     """Returns the key under which the index keeps what was derived from a file's content."""
-    return recipe(language) + _code_digest("text.py", "index/terms.py") + digest
+    return recipe(language) + _code_digest(*_TERMS_CODE) + digest
 
 
 @cache

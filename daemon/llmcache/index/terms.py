@@ -12,9 +12,9 @@ from functools import lru_cache
 from itertools import accumulate, chain, groupby, pairwise
 from zlib import crc32
 
-import Stemmer  # type: ignore[import-not-found]
 from msgspec import Struct, msgpack
 
+from llmcache.index.stems import stem
 from llmcache.model import Outline
 
 # Fields. A key in a field is the plain key, exclusive-or the field's number. That is in the top bits,
@@ -36,10 +36,9 @@ _SEPARATORS = bytes(
 )
 _WIDE_SEPARATOR = re.compile(r"[^\x00-\x7f\w]")
 # Scripts that are written without spaces are indexed by each character.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_PART = re.compile(rf"[{_UNSPACED}]|[A-Z]+s?(?![^\W\dA-Z_{_UNSPACED}])|[A-Z]?[^\W\dA-Z_{_UNSPACED}]+|\d+")
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_PART = re.compile(rf"[{UNSPACED}]|[A-Z]+s?(?![^\W\dA-Z_{UNSPACED}])|[A-Z]?[^\W\dA-Z_{UNSPACED}]+|\d+")
 _COMMENT = re.compile(r"\s*(?:#|//|/?\*|--)")
-_stem = Stemmer.Stemmer("english", 0).stemWord
 
 
 class FileTerms(Struct, array_like=True, gc=False):
@@ -144,7 +143,7 @@ def _word_stream(word: str) -> str:
 
 @lru_cache(_KEPT_WORDS)
 def _stem_key(part: str) -> int:
-    return crc32(_stem(part).encode())
+    return crc32(stem(part).encode())
 
 
 def _packed(kind: str, *numbers: int) -> bytes:

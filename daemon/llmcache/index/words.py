@@ -1,28 +1,57 @@
-"""Records which words a text holds, in four bytes for each, for the files that have no outline."""
+"""Records what a text with no outline holds: its words, in four bytes for each, and its stream of stems."""
 
+import re
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct, msgpack
 
 from llmcache.errors import Unparsable
-from llmcache.index.terms import split_words, word_key
+from llmcache.index.terms import UNSPACED, split_words, to_stream, word_key
+from llmcache.syntax.provenance import is_minified
 from llmcache.text import decode
 
+Stemmed = Literal["all", "cells", "nothing"]
+"""What goes into a text's stream. `cells` leaves out a notebook's outputs and metadata."""
 
-def packed_words(files: list[bytes]) -> list[bytes]:
-    """Returns for each file the sorted keys of its words, as 32-bit numbers. A binary file has none."""
+_UNSPACED_CHARACTER = re.compile(f"([{UNSPACED}])")
+_CELL_SOURCE = re.compile(r'"source"\s*+:\s*+(\[(?:[\s,]++|"(?:[^"\\]++|\\.)*+")*+|"(?:[^"\\]++|\\.)*+)')
+
+
+class TextTerms(Struct, array_like=True, gc=False):
+    words: bytes
+    """The sorted keys of its words, as 32-bit numbers."""
+    stream: str
+
+
+def packed_words(files: list[tuple[bytes, Stemmed]]) -> list[bytes]:
+    """Returns each file's `TextTerms`, encoded. A binary file has none, and a minified one no stream."""
     results = []
-    for data in files:
+    for data, stemmed in files:
         try:
-            results.append(array("I", sorted(word_keys(decode(data)))).tobytes())
+            text = decode(data)
         except Unparsable:
-            results.append(b"")
+            text = ""
+        words = array("I", sorted(word_keys(text))).tobytes()
+        if stemmed == "cells":
+            pieces = enumerate(_CELL_SOURCE.split(text))
+            text = "".join(piece if number % 2 else "\n" * piece.count("\n") for number, piece in pieces)
+        has_stream = stemmed != "nothing" and not is_minified(text, text.count("\n"))
+        results.append(msgpack.encode(TextTerms(words, to_stream(text) if has_stream else "")))
     return results
 
 
-def word_keys(text: str) -> Iterable[int]:
-    """Hashes a text's words. Numbers are left out: they are no names, and data files are full of them."""
-    return (word_key(word) for word in set(split_words(text)) if not word[0].isdigit())
+def word_keys(text: str) -> list[int]:
+    """Hashes a text's words. Numbers are left out: they are no names, and data files are full of them.
+
+    In a script without spaces, each character counts as a word.
+    """
+    words = set(split_words(text))
+    if not text.isascii():
+        words = set(" ".join(_UNSPACED_CHARACTER.split(" ".join(words))).split())
+    return [word_key(word) for word in words if not word[0].isdigit()]
 
 
 def has_key(sorted_keys: Sequence[int], key: int) -> bool:

@@ -132,16 +132,19 @@ class WorkspaceIndex:
         return self._search
 
     async def other_files_holding(self, name: str) -> Holders:
-        """Finds a name in the text files that are not in `files`, and in notebooks outside their code.
+        return await (await self.other_files()).holding(name)
 
-        It is as fresh as the last call of `fresh`, and finds nothing while the first index runs.
+    async def other_files(self) -> OtherFiles:
+        """Returns the text files that are not in `files`, and what notebooks hold outside their code.
+
+        They are as fresh as the last call of `fresh`. There are none while the first index runs.
         """
         if self.complete:
             refresh = detached(self._others.refresh(self._refreshed_from, self.version))
             await asyncio.wait([refresh], timeout=FIRST_INDEX_SECONDS)
             if self._others.complete or not self._others.pending:
                 await asyncio.shield(refresh)
-        return await self._others.holding(name)
+        return self._others
 
     def set_summary(self, path: str, digest: bytes, text: str) -> None:
         """Makes the summaries of one version of a file searchable."""
