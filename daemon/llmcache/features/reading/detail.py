@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from llmcache.errors import LlmcacheError, NotFound, Unparsable
+from llmcache.features.reading.keys import keys_of, show_key
 from llmcache.features.reading.outline import definition_lines
 from llmcache.features.references.links import LinkService, WorkspaceLinks
 from llmcache.features.references.lookup import Ambiguous, Candidate, Found, SymbolLookup, place_of_symbol
@@ -44,7 +45,7 @@ async def get_file_detail(
             if room < 1000:
                 parts.append(f"Reply limit reached: {name} is left out.")
             elif lookup.source and not lookup.parsed:
-                parts.append(detail.by_pattern(lookup.source, name, room))
+                parts.append(await detail.by_pattern(lookup.source, name, room))
             else:
                 parts.append(await detail.by_name(name, room))
         except Ambiguous as candidates:
@@ -169,7 +170,10 @@ class Detail:
             shown += [remark] if shown else [shortened(lines[first], min(room, 2000)), remark]
         return "\n".join(shown)
 
-    def by_pattern(self, source: Source, name: str, room: int) -> str:
+    async def by_pattern(self, source: Source, name: str, room: int) -> str:
+        if keys := await keys_of(source):
+            self.sources.append(source)
+            return show_key(self.session, source, keys, name, self._numbered, room)
         path = self.session.shown(source.path)
         try:
             ranges = find_definitions(source.text, split_name(name)[-1])[:5]

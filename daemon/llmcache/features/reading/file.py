@@ -1,8 +1,10 @@
 """Implements `understand_file`: what a file is for, and its outline."""
 
+import asyncio
 import re
 
 from llmcache.errors import Unparsable
+from llmcache.features.reading.keys import keys_of, render_keys
 from llmcache.features.reading.outline import file_heading, render_outline
 from llmcache.features.references.links import LinkService
 from llmcache.features.references.related import used_by
@@ -11,6 +13,7 @@ from llmcache.index.doubts import doubts
 from llmcache.index.replies import Reply
 from llmcache.index.session import Session
 from llmcache.phrases import counted, join_present
+from llmcache.syntax.key_paths import has_keys
 from llmcache.workspace.source import Source
 
 # Below this, an outline and the call that follows it cost more than the text.
@@ -27,6 +30,9 @@ async def understand_file(
     try:
         parsed = await session.parser.parse(source)
     except Unparsable as reason:
+        if len(source.data) >= SMALL_FILE_BYTES and (keys := await keys_of(source)):
+            text = await asyncio.to_thread(render_keys, path, source, keys, from_line)
+            return Reply(text, {"path": path, "outline": None, "text": text}, [source])
         return Reply(_without_outline(path, source, str(reason)), {"path": path, "outline": None})
     summaries = await summary_service.of_file(session, parsed)
     footer = [doubts(source, parsed.outline), used_by(session, link_service.of(session.index), parsed)]
@@ -50,6 +56,7 @@ def _without_outline(path: str, source: Source, reason: str) -> str:
     except Unparsable as binary:
         return f"{path} has no outline: {binary}."
     if len(source.data) < SMALL_FILE_BYTES:
-        heading = f"{path} ({size}; whole text) has no outline: {reason}."
+        remark = "" if has_keys(path) else f" has no outline: {reason}."
+        heading = f"{path} ({size}; whole text){remark}"
         return join_present("\n", heading, doubts(source, None), source.text.rstrip())
     return f"{path} ({size}) has no outline: {reason}."
