@@ -240,5 +240,6 @@ def test_the_command_takes_words_stdin_and_json(workspace, search):
             "matching_files": 1,
             "notices": [],
             "remembered": "",
+            "texts": [],
         }
     )

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from llmcache.features.search.other_texts import FoundText
 from llmcache.index.replies import MODEL_LEGEND, MODEL_MARK
 from llmcache.phrases import join_present
 
@@ -37,6 +38,7 @@ class Results(Struct):
     notices: list[str]
     remembered: str = ""
     """A stored answer to this question that is still valid."""
+    texts: list[FoundText] = []
 
 
 def results_text(results: Results) -> str:
@@ -44,6 +46,10 @@ def results_text(results: Results) -> str:
     for file in results.files:
         lines += [file_line(file), *(line for hit in file.hits for line in hit_lines(hit))]
         lines.append(file.doubt and f"  {file.doubt}")
+    for text in results.texts:
+        lines.append(f"{text.path} ({text.role})")
+        for line in text.lines:
+            lines += [line.key and f"  {line.key}", f"  {line.number}\t{line.text}"]
     notes = [note for file in results.files for note in (file.note, *(hit.note for hit in file.hits))]
     legend = f"{MODEL_LEGEND}." if any(note.startswith(MODEL_MARK) for note in notes) else ""
     return join_present("\n", results.remembered, *lines, join_present(" ", *results.notices, legend))

@@ -8,6 +8,7 @@ from llmcache.features.notes.recall import remembered
 from llmcache.features.notes.store import Notes
 from llmcache.features.reading.outline import LONGEST_NOTE, note_of
 from llmcache.features.search.matches import OUTSIDE, Match, excerpt, find_matches, lines_by_worth
+from llmcache.features.search.other_texts import search_texts
 from llmcache.features.search.query import MAX_CHARACTERS, SearchQuery, parse_query
 from llmcache.features.search.ranking import Ranking, rank
 from llmcache.features.search.results import FoundFile, Hit, Results, file_line, hit_lines, results_text
@@ -82,9 +83,15 @@ async def find_code(
     for found in files:
         found.path = session.shown(found.path)
     where = session.shown(folder) if folder else "the workspace"
-    notices = [unfinished, *_notices(asked, ranking, where, len(workspace_index.skipped))]
-    results = Results(files, ranking.matching, list(filter(None, notices)))
-    return results, [each.parsed.source for each in opened.values() if each.is_shown]
+    texts = await search_texts(session, asked, is_wanted if is_narrowed else None, limit)
+    for text in texts.files:
+        text.path = session.shown(text.path)
+    ranking = ranking._replace(name_is_absent=ranking.name_is_absent and not texts.has_exact)
+    notices = [unfinished]
+    if files or not texts.files:
+        notices += _notices(asked, ranking, where, len(workspace_index.skipped))
+    results = Results(files, ranking.matching, list(filter(None, notices)), texts=texts.files)
+    return results, [each.parsed.source for each in opened.values() if each.is_shown] + texts.sources
 
 
 class _Opened(NamedTuple):
