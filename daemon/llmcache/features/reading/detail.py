@@ -8,6 +8,7 @@ from itertools import groupby
 from llmcache.errors import LlmcacheError, NotFound, Unparsable
 from llmcache.features.notes.recall import notes_for
 from llmcache.features.notes.store import Notes
+from llmcache.features.reading.keys import keys_of, show_key
 from llmcache.features.reading.outline import definition_lines
 from llmcache.features.references.links import LinkService, WorkspaceLinks
 from llmcache.features.references.lookup import Ambiguous, Candidate, Found, SymbolLookup, place_of_symbol
@@ -52,7 +53,7 @@ async def get_file_detail(
             if room < 1000:
                 parts.append(f"Reply limit reached: {name} is left out.")
             elif lookup.source and not lookup.parsed:
-                parts.append(detail.by_pattern(lookup.source, name, room))
+                parts.append(await detail.by_pattern(lookup.source, name, room))
             else:
                 parts.append(await detail.by_name(name, room))
         except Ambiguous as candidates:
@@ -177,7 +178,10 @@ class Detail:
             shown += [remark] if shown else [shortened(lines[first], min(room, 2000)), remark]
         return "\n".join(shown)
 
-    def by_pattern(self, source: Source, name: str, room: int) -> str:
+    async def by_pattern(self, source: Source, name: str, room: int) -> str:
+        if keys := await keys_of(source):
+            self.sources.append(source)
+            return show_key(self.session, source, keys, name, self._numbered, room)
         path = self.session.shown(source.path)
         try:
             ranges = find_definitions(source.text, split_name(name)[-1])[:5]
