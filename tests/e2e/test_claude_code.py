@@ -78,6 +78,21 @@ def test_the_first_read_is_an_outline_and_the_text_stays_in_reach(claude, projec
     assert (project.root / "big.py").read_text() == "replaced = True\n"
 
 
+def test_edit_needs_at_most_a_one_line_read_in_the_same_turn(claude):
+    def edit(number):
+        return use("Edit", file_path="big.py", old_string=f"task_{number}(", new_string=f"done_{number}(")
+
+    assert "updated" in claude(use("get_file_detail", symbol="task_30"), edit(30)).results()[1]
+    script = (
+        use("get_file_detail", symbol="task_31"),
+        edit(31),
+        [use("Read", file_path="big.py", limit=1), edit(31)],
+    )
+    _, refusal, _, edited = claude(*script, options=["--model", "claude-haiku-4-5"]).results()
+    assert "has not been read" in refusal
+    assert "updated" in edited
+
+
 def test_a_repeated_read_gives_the_text_and_ranges_lift_the_guard(claude, project):
     project.write({"other.py": SOURCE})
     halves = [use("Read", file_path="other.py", offset=first, limit=400) for first in (1, 401)]

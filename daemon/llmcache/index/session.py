@@ -13,7 +13,7 @@ from llmcache.index.parsing import Parsed, Parser
 from llmcache.index.workspace_index import WorkspaceIndex
 from llmcache.index.workspaces import Workspaces
 from llmcache.phrases import join_present, labelled_list
-from llmcache.workspace.access import locate
+from llmcache.workspace.access import PathTest, locate
 from llmcache.workspace.policy import DENIED
 from llmcache.workspace.roots import checkout_at, root_of
 from llmcache.workspace.source import Source
@@ -80,23 +80,23 @@ class Session:
             " ", unfinished, labelled_list("Not searched", gaps, GAPS_CHARACTERS) + "." if gaps else ""
         )
 
-    async def admit(self, path: str) -> str:
+    async def admit(self, path: str, *, despite_git: PathTest = None) -> str:
         """Gives the workspace-relative form of a client's path, `` for the root. Raises Refused."""
-        place = await self.index.workspace.admit(path, self.base, self.config)
+        place = await self.index.workspace.admit(path, self.base, self.config, despite_git)
         if not self.may_name(place + "/" * self.index.workspace.is_folder(place)):
             raise Refused(self.shown(place), DENIED)
         return place
 
-    async def existing(self, path: str) -> str:
+    async def existing(self, path: str, *, despite_git: PathTest = None) -> str:
         """Admits a path, and raises NotFound if nothing is there."""
-        place = await self.admit(path)
+        place = await self.admit(path, despite_git=despite_git)
         if not os.path.exists(self.absolute(place)):
             raise self.index.workspace.not_found(place, self.base, self.may_name)
         return place
 
-    async def read(self, path: str, *, for_places: bool = False) -> Source:
+    async def read(self, path: str, *, for_places: bool = False, despite_git: PathTest = None) -> Source:
         """Reads a file as it is on disk now. With `for_places`, the caller checks `may_show` itself."""
-        place = await self.existing(path)
+        place = await self.existing(path, despite_git=despite_git)
         if not for_places and self._access(place) < Access.TEXT:
             raise Refused(self.shown(place), "Read would have to ask for it, which llmcache cannot; use Read")
         return await self.index.workspace.read_admitted(place, self.base, self.config)

@@ -16,6 +16,8 @@ from llmcache.workspace.source import Source, read_source_soon
 # PATH_MAX.
 LONGEST_PATH = 4096
 
+PathTest = Callable[[str], object] | None
+
 
 class Workspace:
     """A folder's files and rules. A client's paths start at `base`, in requests and in errors."""
@@ -39,8 +41,11 @@ class Workspace:
         except Refused as refusal:
             raise Refused(self.shown(path, base), refusal.reason) from None
 
-    async def admit(self, requested: str, base: str, config: Config) -> str:
-        """Gives the workspace-relative path of a file or folder that may be served. It need not exist."""
+    async def admit(self, requested: str, base: str, config: Config, despite_git: PathTest = None) -> str:
+        """Gives the workspace-relative path of a file or folder that may be served. It need not exist.
+
+        A path that passes `despite_git` is served although git ignores it. Every other rule still holds.
+        """
         named = self._locate(requested, base)
         real = os.path.realpath(named)
         if not is_within(real, self.root):
@@ -53,7 +58,7 @@ class Workspace:
         refusal_reason = self.refusal_reason(path + suffix, config)
         if not refusal_reason and named != real and is_within(named, self.root):
             refusal_reason = self.refusal_reason(self._relative(named) + suffix, config)
-        if not refusal_reason and not is_listed:
+        if not refusal_reason and not is_listed and not (despite_git and despite_git(path)):
             refusal_reason = await asyncio.to_thread(listing.refusal_reason, path)
         if refusal_reason:
             raise Refused(self.shown(path, base), refusal_reason)

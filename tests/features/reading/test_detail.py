@@ -92,3 +92,69 @@ def test_a_request_that_is_no_name_gets_a_short_error(ask, symbol):
     assert reply.startswith("ERROR: ")
     assert "llmcache failed" not in reply
     assert len(reply) < 300
+
+
+def test_a_line_of_a_stack_trace_gives_the_function_around_it(ask, workspace):
+    whole = ask("load_user")
+    for written in (
+        *("shop/basket.py:45", "basket.py:44", "./shop/basket.py:45:12", "shop/basket.py:44-45"),
+        *("shop/basket.py:45: in load_user", f"at load_user (file://{workspace.root}/shop/basket.py:45:1)"),
+        f'File "{workspace.root}/shop/basket.py", line 45, in load_user',
+    ):
+        assert ask(written) == whole, written
+    assert ask("/srv/app/shop/basket.py:45") == (
+        f"/srv/app/shop/basket.py is not here, so it was matched by its end.\n{whole}"
+    )
+    several = ask('"basket.py", line 45, LIMIT, basket.py:999, .env:1, basket.py:44')
+    assert several.removeprefix(whole) == snapshot("""\
+
+
+shop/basket.py L3-3 LIMIT
+3	LIMIT = 10
+
+There is no line 999: shop/basket.py has 45 lines.
+
+.env is not served: it may hold secrets.
+
+shop/basket.py L44-45 load_user
+(L44-45 is above.)\
+""")
+    assert ask("nowhere.py:1").startswith("ERROR: nowhere.py does not exist.")
+    assert workspace.cli("show", "basket.py:45", cwd="shop") == whole
+
+
+def test_a_line_in_a_long_function_or_in_none_gives_the_lines_around_it(ask, workspace):
+    def numbers(reply):
+        return [int(line.partition("\t")[0]) for line in reply.split("\n") if "\t" in line]
+
+    files = {"a.py": f"def long():\n{body(300)}" + "print()\n" * 50, "a.txt": "word\n" * 50}
+    workspace.write(files | {"b.js": "it('opens at 9:30', () => {\n  class Door {\n    open = 1\n  }\n})\n"})
+    reply = ask("a.py:100")
+    assert reply.startswith("a.py L1-301 long is long, so here is the part at L100.\n1\tdef long():\n…\n85\t")
+    assert numbers(reply) == [1, *range(85, 116)]
+    assert numbers(ask("a.py:295")) == [1, *range(280, 302)]
+    assert numbers(ask("a.py:340")) == [*range(325, 352)]
+    assert numbers(ask("a.py:300-303")) == [*range(300, 304)]
+    assert numbers(ask("a.txt:2")) == [*range(1, 18)]
+    assert numbers(ask("b.js:3")) == numbers(ask("opens at 9:30")) == [*range(1, 6)]
+
+
+def test_the_end_of_a_path_may_fit_several_files(ask, workspace):
+    workspace.write({f"{name}/Till.java": "class Till {\n  void ring() {}\n}\n" for name in "ab"})
+    assert ask("at shop.Till.ring(Till.java:2)") == snapshot("""\
+Till.java fits 2 files.
+a/Till.java L2-2 Till.ring
+2	  void ring() {}
+b/Till.java L2-2 Till.ring
+2	  void ring() {}\
+""")
+    assert ask("Till.java:2", path="b").startswith("b/Till.java L2-2")
+    workspace.write({"c/Till.java": "", "d/Till.java": ""})
+    assert ask("Till.java:2") == "Till.java is ambiguous: a/Till.java, b/Till.java, c/Till.java, d/Till.java"
+
+
+def test_show_continues_an_outline_that_is_too_long_for_one_reply(workspace):
+    workspace.write({"a.py": "".join(f"def function_{number}(): ...\n" for number in range(2000))})
+    rest = workspace.cli("show", workspace.cli("show", "a.py").rpartition(" ")[2])
+    assert rest.endswith("L2000-2000 function_1999")
+    assert workspace.cli("show", "a.py:5-5").startswith("a.py L5-5 function_4\n5\t")

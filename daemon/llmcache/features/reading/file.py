@@ -3,6 +3,7 @@
 import re
 
 from llmcache.errors import Unparsable
+from llmcache.features.dependencies.packages import package_label, read_file
 from llmcache.features.reading.outline import file_heading, render_outline
 from llmcache.features.references.links import LinkService
 from llmcache.features.references.related import used_by
@@ -10,6 +11,7 @@ from llmcache.features.summaries.service import SummaryService
 from llmcache.index.doubts import doubts
 from llmcache.index.replies import Reply
 from llmcache.index.session import Session
+from llmcache.model import Summaries
 from llmcache.phrases import counted, join_present
 from llmcache.workspace.source import Source
 
@@ -22,13 +24,14 @@ async def understand_file(
 ) -> Reply[object]:
     """Outlines a file. `path:LINE` continues an outline that reached the reply limit."""
     path, from_line = _split_line(path)
-    source = await session.read(path)
-    path = session.shown(source.path)
+    source = await read_file(session, path)
+    path, package = session.shown(source.path), await package_label(session, source.path)
     try:
         parsed = await session.parser.parse(source)
     except Unparsable as reason:
-        return Reply(_without_outline(path, source, str(reason)), {"path": path, "outline": None})
-    summaries = await summary_service.of_file(session, parsed)
+        text = join_present("\n", package, _without_outline(path, source, str(reason)))
+        return Reply(text, {"path": path, "outline": None})
+    summaries = Summaries() if package else await summary_service.of_file(session, parsed)
     footer = [doubts(source, parsed.outline), used_by(session, link_service.of(session.index), parsed)]
     if len(source.data) < SMALL_FILE_BYTES:
         heading = file_heading(path, parsed.outline, summaries, "whole text")
@@ -36,7 +39,7 @@ async def understand_file(
     else:
         parts = [render_outline(path, parsed, summaries, from_line), *footer]
     data = {"path": path, "outline": parsed.outline, "summaries": summaries}
-    return Reply(join_present("\n", *parts), data, [source])
+    return Reply(join_present("\n", package, *parts), data, [source])
 
 
 def _split_line(path: str) -> tuple[str, int]:

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from llmcache.features.dependencies.packages import layout_for, package_label
+from llmcache.features.dependencies.resolver import PackageResolver
 from llmcache.features.reading.folder_map import folder_doc
 from llmcache.features.references.definitions import Definition, Target, module_at
 from llmcache.features.references.disk_resolver import DiskResolver
 from llmcache.features.references.inference.expressions import Inference
-from llmcache.features.references.links import LinkService
+from llmcache.features.references.links import LinkService, WorkspaceLinks
 from llmcache.features.references.open_file import OpenFile
 from llmcache.features.references.related import nearby_uses
 from llmcache.features.summaries.service import SummaryService
@@ -45,6 +47,8 @@ class Hover:
     """A sentence or two on how widely it is used, and by whom."""
     doubt: str = ""
     """What is uncertain about the definition's text."""
+    package: str = ""
+    """The installed package that holds the definition, with its version."""
 
 
 async def hover(
@@ -60,7 +64,7 @@ async def hover(
     resolver = DiskResolver(session, link_service.of(session.index), file)
     target, start, end, is_guess = await _under_pointer(resolver, file, line, column)
     if not target:
-        return None
+        return await _in_package(session, resolver.links, file, line, column)
     result = Hover(
         line, start, end, target if isinstance(target, str) else target.file.path, is_guess=is_guess
     )
@@ -83,6 +87,30 @@ async def hover(
         result.usage = await _usage(session, resolver, target, file.path)
     elif importers := resolver.links.graph.importers.get(target):
         result.usage = f"Imported by {counted(len(importers), 'file')}."
+    return result
+
+
+async def _in_package(
+    session: Session, links: WorkspaceLinks, file: OpenFile, line: int, column: int
+) -> Hover | None:
+    """Describes a name from an installed package by its code, or by its declaration if only that has docs."""
+    result = None
+    for declarations in (False, True) if layout_for(file.rules) else ():
+        resolver = PackageResolver(session, links, file, declarations=declarations)
+        target, start, end, is_guess = await _under_pointer(resolver, file, line, column)
+        package = resolver.package_of(target)
+        if package and (home := await resolver.open(package.path)):
+            found = Hover(line, start, end, home.path, is_guess=is_guess)
+            found.package = await package_label(session, home.path)
+            if isinstance(target, Definition):
+                # Overloads often share the docs of one of them.
+                twins = (each.symbol for each in resolver.twins(target) if each.symbol.doc)
+                found.symbol = target.symbol if target.symbol.doc else next(twins, target.symbol)
+            else:
+                found.file_doc = home.outline.doc
+            if found.symbol.doc if found.symbol else found.file_doc:
+                return found
+            result = result or found
     return result
 
 

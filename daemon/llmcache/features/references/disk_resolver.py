@@ -31,7 +31,7 @@ class DiskResolver(Resolver):
         """
         self._session, self.links, self.is_fresh = session, links, is_fresh
         self._loaded: dict[str, OpenFile | None] = {start.path: start} if start else {}
-        exists = partial(_is_on_disk, session.root)
+        exists = partial(is_on_disk, session.root)
         super().__init__(Locator(exists, self.links.graph.folders_by_name, self.links.manifests))
 
     async def open(self, path: str) -> OpenFile | None:
@@ -81,5 +81,5 @@ class DiskResolver(Resolver):
         return paths
 
 
-def _is_on_disk(root: str, path: str) -> bool:
+def is_on_disk(root: str, path: str) -> bool:
     return os.path.isdir(f"{root}/{path}") if path.endswith("/") else os.path.isfile(f"{root}/{path}")

@@ -18,11 +18,11 @@ DOMAINS = frozenset(("com", "org", "net", "io", "dev", "edu"))
 _INDEX_NAMES = "|".join(filter(None, {row.imports.index_file for row in LANGUAGES.values()}))
 _INDEX_FILE = re.compile(rf"(?:^|/)(?:{_INDEX_NAMES})$")
 # Neither a relative path nor one that is computed.
-_FIXED_NAME = re.compile(r"[\w@][\w@/.:+~-]*")
+FIXED_NAME = re.compile(r"[\w@][\w@/.:+~-]*")
 _SOURCE_SET = re.compile(r"^(?:.*/)?src/\w+/(?:java|kotlin|scala)/")
 
 
-class _Settings(NamedTuple):
+class FolderSettings(NamedTuple):
     """What holds for the imports of one folder's files. The nearest come first."""
 
     manifests: list[tuple[str, Manifest]]
@@ -59,12 +59,12 @@ class Locator:
 
     def is_outside(self, importer: str, rules: ImportRules, module: str) -> bool:
         """Tells whether a module is surely not in the workspace. In any doubt, it is not."""
-        path = self._true_path(importer, rules, _as_path(module, rules))
+        path = self._true_path(importer, rules, as_path(module, rules))
         parts = path.split("/")
         # With no names, the workspace has not been surveyed yet.
         if (
             not self._folders_by_name
-            or not _FIXED_NAME.fullmatch(path)
+            or not FIXED_NAME.fullmatch(path)
             or self.locate(importer, rules, module)
         ):
             return False
@@ -94,7 +94,7 @@ class Locator:
         return own_name in names or any(name in self._folders_by_name for name in names)
 
     def _locate(self, importer: str, rules: ImportRules, module: str) -> str:
-        path = _as_path(module, rules)
+        path = as_path(module, rules)
         first, _, rest = path.partition("/")
         if first in (".", ".."):
             return self._probe(joined(os.path.dirname(importer), path), rules)
@@ -147,7 +147,7 @@ class Locator:
     def _manifests_above(self, path: str, rules: ImportRules) -> list[tuple[str, Manifest]]:
         return self._settings(os.path.dirname(path), rules.manifests).manifests
 
-    def _read_settings(self, folder: str, names: tuple[str, ...]) -> _Settings:
+    def _read_settings(self, folder: str, names: tuple[str, ...]) -> FolderSettings:
         manifests, configs = [], []
         for above, name in product(reversed(folders_above(joined(folder, "*"))), names):
             if not self._exists(path := joined(above, name)):
@@ -159,7 +159,7 @@ class Locator:
         patterns = self._manifests.typescript_patterns(configs[0], folder) if configs else []
         near = [Aliases(manifest.private, manifest.public) for _, manifest in manifests]
         packages = [self._manifests.packages[name] for name in names]
-        return _Settings(manifests, [*map(Aliases, patterns), *near, *packages])
+        return FolderSettings(manifests, [*map(Aliases, patterns), *near, *packages])
 
     def _search(self, importer: str, rules: ImportRules, path: str) -> str:
         """Looks from the folders above the importer, and then from the nearest other that has the path."""
@@ -211,7 +211,7 @@ class Locator:
         return bool(folder and rules.package_marker) and self._exists(f"{folder}/{rules.package_marker}")
 
 
-def _as_path(module: str, rules: ImportRules) -> str:
+def as_path(module: str, rules: ImportRules) -> str:
     path = module if "/" in module else module.replace(rules.separator, "/").lstrip("/")
     if rules.dots_are_relative and module.startswith("."):
         return "./" + "../" * (len(module) - len(module.lstrip(".")) - 1) + path

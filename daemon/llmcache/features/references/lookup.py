@@ -60,13 +60,16 @@ class SymbolLookup:
     @classmethod
     async def of(cls, session: Session, links: WorkspaceLinks, requested: str) -> "SymbolLookup":
         """Prepares a lookup in a client's path, which it first reads or catches up with."""
-        lookup = cls(session, await session.admit(requested))
-        if session.index.workspace.is_folder(lookup.path):
-            lookup.notice = await links.refresh(session)
-        else:
-            lookup.source = await session.read(requested, for_places=True)
-            with suppress(Unparsable):
-                lookup.parsed = await session.parser.parse(lookup.source)
+        path = await session.admit(requested)
+        if session.index.workspace.is_folder(path):
+            return cls(session, path, notice=await links.refresh(session))
+        return await cls.in_source(session, await session.read(requested, for_places=True))
+
+    @classmethod
+    async def in_source(cls, session: Session, source: Source) -> "SymbolLookup":
+        lookup = cls(session, source.path, source)
+        with suppress(Unparsable):
+            lookup.parsed = await session.parser.parse(source)
         return lookup
 
     async def find(self, name: str) -> Found:
@@ -78,9 +81,10 @@ class SymbolLookup:
 
     async def candidates(self, name: str) -> list[Candidate]:
         """Lists what a name may stand for, the best first, from the stored outlines alone."""
+        last = split_name(name)[-1]
         found = [
             Candidate(path, outline.symbols[numbers[0]], [outline.symbols[n] for n in numbers[1:]])
-            for path, outline in await self._outlines_that_may_define(name)
+            for path, outline in await self.outlines_using(last, *accessed_fields(last), bare_title(name))
             for numbers in matching(outline, path, name)
         ]
         return sorted(
@@ -115,13 +119,13 @@ class SymbolLookup:
         exact = [each for each in best if split_name(each.symbol.qualified) == split_name(name)]
         return exact if self.parsed and len(exact) == 1 else best
 
-    async def _outlines_that_may_define(self, name: str) -> list[tuple[str, Outline]]:
+    async def outlines_using(self, *texts: str) -> list[tuple[str, Outline]]:
+        """Gives the outlines of the lookup's files that may hold any of the texts."""
         if self.source:
             return [(self.path, self.parsed.outline)] if self.parsed else []
-        index, last = self.session.index, split_name(name)[-1]
+        index = self.session.index
         search = await index.search_index()
-        texts = {last, *accessed_fields(last), bare_title(name)}
-        paths = {path for text in texts for path in search.files_using(text)}
+        paths = {path for text in set(texts) for path in search.files_using(text)}
         return [
             (path, index.outline(path))
             for path in sorted(paths)

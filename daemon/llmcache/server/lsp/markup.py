@@ -32,7 +32,7 @@ def hover_text(found: Hover, *, markdown: bool, signature_language: str | None, 
         blocks.append(prose(doc))
     place = code(f"{found.path}:{symbol.name_line}" if symbol else found.path)
     place = f"[{place}]({link})" if link and markdown else place
-    blocks.append(f"{place} · {about_file}" if symbol and about_file else place)
+    blocks.append(join_present(" · ", place, prose(found.package), about_file if symbol else ""))
     blocks += [prose(found.usage), prose(found.doubt)]
     return join_present("\n\n", *blocks)
 
