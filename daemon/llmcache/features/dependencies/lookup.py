@@ -185,7 +185,7 @@ def _files_holding(root: str, package: Package, folder: str, name: str) -> tuple
     """Lists the code that holds a name, its likeliest definers first, and counts the files left unread."""
     word = re.escape(name)
     holds = re.compile(rf"{word}(?![\w$])")
-    defines = re.compile(rf"(?m)(?:def|class|function|const|var) {word}\b|[. \t]{word}(?: = |\(.*\{{$)")
+    defines = re.compile(rf"(?:def|class|function|const|var) {word}\b|[. \t]{word}(?: = |\(.{{,200}}\{{\n)")
     ranked, room, unread = [], SEARCHED_BYTES, 0
     for path in _code_in(root, package, folder):
         with suppress(OSError):

@@ -167,7 +167,7 @@ class Detail:
             return place
         self.sources.append(source)
         stretches = stretches_at(source.lines, symbol, location)
-        heading = f"{place} {symbol.qualified}" if symbol else f"{place} is in no one definition."
+        heading = f"{place} {symbol.qualified}" if symbol else f"{place} is not inside a definition."
         if symbol and stretches != [(symbol.first, symbol.last)]:
             heading += f" is long, so here is the part at {location.lines}."
         # One line of minified code may be as long as a reply.

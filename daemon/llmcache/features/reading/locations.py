@@ -28,7 +28,7 @@ _CALLER_FIRST = re.compile(r"[^(]*\((.*)\)")
 _LOCATION = re.compile(
     r"(?:at )?(?P<url>file://)?(?P<path>.+?):(?P<first>\d{1,9})(?:-(?P<last>\d{1,9}))?(?:[:\s].*)?", re.DOTALL
 )
-_INSTALLED = re.compile(r".*(?:^|/)(?:site-packages|dist-packages|node_modules)/")
+_INSTALLED = re.compile(r"^.*/(?:site-packages|dist-packages|node_modules)/")
 
 
 class Location(NamedTuple):
