@@ -132,9 +132,14 @@ def summary_text(summaries: Summaries) -> str:
     return "\n".join(line.replace("\n", " ") for line in (summaries.file, *symbols))
 
 
+def module_name(path: str) -> str:
+    """Drops a path's extension, and a name such as `index` that stands for its folder."""
+    return _PACKAGE_FILE.sub("", path.rpartition(".")[0] or path)
+
+
 def _path_keys(path: str) -> set[int]:
     """Returns the keys of a path's stems and of its names: `widgets`, `widgets.py`, `forms/widgets`."""
-    module = _PACKAGE_FILE.sub("", path.rpartition(".")[0] or path)
+    module = module_name(path)
     names = (path, module, module.rpartition("/")[2])
     return {terms.name_key(name, terms.MODULE) for name in names} | {
         key ^ terms.PATH for key in terms.name_stems(module)

@@ -38,6 +38,7 @@ _WIDE_SEPARATOR = re.compile(r"[^\x00-\x7f\w]")
 # Scripts that are written without spaces are indexed by each character.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _PART = re.compile(rf"[{UNSPACED}]|[A-Z]+s?(?![^\W\dA-Z_{UNSPACED}])|[A-Z]?[^\W\dA-Z_{UNSPACED}]+|\d+")
+_EXPORTS = re.compile(r"\n(?:pub use [^;]*+|export (?:type )?\{[^}]*+|__all__ = .[^])]*+)")
 _COMMENT = re.compile(r"\s*(?:#|//|/?\*|--)")
 
 
@@ -75,6 +76,9 @@ def extract_terms(text: str, outline: Outline) -> bytes:
             counts[key] = max(counts.get(key, 0), 0 if symbol.kind == "field" else max(1, 3 - depth))
             if symbol.qualified != symbol.name:
                 counts[name_key(symbol.qualified)] = 1
+    # A file that exports another's name stands for it, as one that is named after it does.
+    exported = set(split_words(" ".join(_EXPORTS.findall("\n" + text))))
+    counts.update((name_key(each.alias, MODULE), 1) for each in outline.imports if each.alias in exported)
     starts, owners, lengths = _passages(text, stream, outline)
     return msgpack.encode(
         FileTerms(

@@ -35,7 +35,6 @@ EXACT_SECONDS = 2
 ROLE_WEIGHTS = {"config": 1, "text": 1, "docs": 0.8}
 OTHER_ROLES_WEIGHT = 0.5
 
-_QUOTED = re.compile(r"""(["'`])(.+)\1""")
 
 
 class FoundText(Struct):
@@ -84,8 +83,7 @@ async def search_texts(
     in_data = [text for text in holders if not text.stream]
     data = await reader.matches(in_data, int(len(exact) < limit), exact=True)
     # For `log_level`, files that only hold `log` and `level` are of interest only if none holds the name.
-    is_literal = bool(_QUOTED.fullmatch(query.text)) or is_compound(query.name)
-    if is_literal and (exact or data):
+    if query.is_literal and (exact or data):
         found, matching = exact, {text.path for text in holders}
     else:
         leaders = map(others.texts.get, sorted(scores, key=lambda path: (-scores[path], path)))
@@ -171,13 +169,7 @@ async def _score(
             scores[text.path] += share * strength * _role_weight(text, query)
         await yield_to_requests()
     matching = {path: score for path, score in scores.items() if held_share[path] >= LEAST_SHARE}
-    return Needles(shares, exact_text(query)), matching
-
-
-def exact_text(query: SearchQuery) -> str:
-    """Gives the name or the string that a query is, without its quotes. A query of several lines is none."""
-    quoted = _QUOTED.fullmatch(query.text)
-    return query.name or (quoted[2] if quoted else "" if "\n" in query.text else query.text)
+    return Needles(shares, query.exact), matching
 
 
 def _may_hold(texts: list[OtherText], needles: Needles) -> list[OtherText]:

@@ -17,6 +17,7 @@ from llmcache.text import with_plain_line_ends
 MAX_CHARACTERS = 20_000
 # Bounds the time that a pasted log can take.
 MAX_TERMS = 200
+MAX_NAMES = 8
 
 T = TypeVar("T")
 
@@ -30,6 +31,7 @@ _ASKS_FOR: dict[Role, str] = {
 _ONE_NAME = re.compile(
     r"[`'\"]?(?:(?:def|class|function|func|fn|struct|interface) )?([^\s`'\"(]+)(?:\(\)?)?[`'\"]?"
 )
+_QUOTED = re.compile(r"""(["'`])((?:(?!\1).)+)\1""")
 _PASTED_CODE = re.compile(r"(?m)^```(?s:.*?)^```|^(?:[ \t>]|(?:class|def|from|import) ).*|^.*[;{]$")
 _JOINED_WORDS = re.compile(r"\b(\w+)(?:[./\\#]|::|->)(?=(\w+))")
 
@@ -42,6 +44,12 @@ class SearchQuery:
     shortened: bool
     name: str
     """The identifier or path, if the query is nothing else."""
+    exact: str
+    """The name or the text that the query is, without its quotes. A query of several lines has none."""
+    is_literal: bool
+    """It is an identifier or a quotation, so that its words apart are not what is wanted."""
+    names: list[str]
+    """The name that it is, or else those in its first line that can only be code."""
     stems: dict[int, float]
     words: dict[str, float]
     qualified: dict[str, float]
@@ -70,11 +78,16 @@ def parse_query(text: str) -> SearchQuery:
     title = text.partition("\n")[0]
     title_words, title_stems = set(_words(title)), set(name_stems(title))
     prose = _PASTED_CODE.sub("", text)
-    one_name = _ONE_NAME.fullmatch(text)
+    one_name, quoted = _ONE_NAME.fullmatch(text), _QUOTED.fullmatch(text)
+    name = one_name[1] if one_name else ""
+    in_title = [*_joined_words(title), *filter(is_compound, dict.fromkeys(_words(title)))]
     return SearchQuery(
         text=text,
         shortened=shortened,
-        name=one_name[1] if one_name else "",
+        name=name,
+        exact=name or (quoted[2] if quoted else "" if "\n" in text else text),
+        is_literal=bool(quoted) or is_compound(name),
+        names=[name] if _words(name) else in_title[:MAX_NAMES],
         stems=_weights(name_stems, text, prose, title),
         words=_weights(_words, text, prose, title),
         qualified=_weights(_joined_words, text, text, title),

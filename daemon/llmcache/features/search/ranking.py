@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from llmcache.features.search.query import SearchQuery, is_compound
 from llmcache.features.search.scoring import Scores, definers, strengths
-from llmcache.index.inverted import SearchableFile, SearchIndex
-from llmcache.index.terms import DEFINED, MODULE, name_key
+from llmcache.index.inverted import SearchableFile, SearchIndex, module_name
+from llmcache.index.terms import DEFINED, MODULE, name_key, to_stream
 
 # The best definition says most about a file, and the next two confirm it.
 PASSAGE_WEIGHTS = (2, 1, 1)
+FILE_NAME_WEIGHT = 3
 # Unless asked for, the others lead only when no source comes close.
 ROLE_WEIGHTS = {"source": 1, "docs": 0.4, "changelog": 0.15, "test": 0.3, "generated": 0.3, "vendored": 0.3}
 # The second stage looks at this many files beyond those wanted.
@@ -25,8 +26,6 @@ class Ranking(NamedTuple):
     """How many files match at all."""
     defining: Collection[SearchableFile]
     """All that define the name, if the query is one."""
-    name_is_absent: bool
-    """The query is an identifier that none of them holds."""
     needles: dict[str, float]
 
 
@@ -41,8 +40,8 @@ def rank(
     def weight(file: SearchableFile) -> float:
         return 1 if file in asked_for else role_weights[file.role]
 
-    wanted = (file for file in found.files if not is_wanted or is_wanted(file.path))
-    scores = {file: found.files[file] * weight(file) for file in wanted}
+    totals = found.totals().items()
+    scores = {file: total * weight(file) for file, total in totals if not is_wanted or is_wanted(file.path)}
 
     def named_exactly(field: int) -> dict[SearchableFile, int]:
         postings = index.postings(name_key(query.name, field)) if query.name else {}
@@ -55,7 +54,7 @@ def rank(
     defining = named_exactly(DEFINED)
     exact = defining or named_exactly(MODULE)
     # For `get_user`, files that only hold `get` and `user` are of interest only if none holds the name.
-    using = {*(scores.keys() & index.holding(query.name)), *exact} if is_compound(query.name) else None
+    using = {*(scores.keys() & index.holding(query.exact)), *exact} if query.is_literal else None
     if using:
         scores = {file: scores[file] for file in using}
 
@@ -63,11 +62,29 @@ def rank(
         """Puts the files that have the very name first, by role and fit, and the rest by score."""
         return weight(file) if file in exact else 0, exact.get(file, 0), scores[file], file.path
 
-    leaders = nlargest(limit + SPARE_CANDIDATES, scores, key=sort_key)
+    named = {file for file in _sole_definers(index, query) if file in scores}
+    leaders = {*nlargest(limit + SPARE_CANDIDATES, scores, key=sort_key), *named}
     for file in leaders:
-        scores[file] += weight(file) * _best_passages(file, found.needles)
-    best = {file: scores[file] for file in nlargest(limit, leaders, key=sort_key)}
-    return Ranking(best, len(scores), defining, using == set(), found.needles)
+        closer_look = _best_passages(file, found.needles) + FILE_NAME_WEIGHT * _in_name(file, found.needles)
+        scores[file] += weight(file) * closer_look
+    ranked = sorted(leaders, key=sort_key, reverse=True)
+    kept = {ranked[0], *sorted(ranked[1:], key=lambda file: file not in named)[: limit - 1]} if ranked else ()
+    best = {file: scores[file] for file in ranked if file in kept}
+    return Ranking(best, len(scores), defining, found.needles)
+
+
+def _sole_definers(index: SearchIndex, query: SearchQuery) -> Iterator[SearchableFile]:
+    """Yields the sources that nearly alone define a name in the query, which are never dropped."""
+    for name in () if query.name else query.names:
+        files = [file for file in definers(index, name) if file.role == "source"]
+        yield from files if len(files) <= 2 else ()
+
+
+def _in_name(file: SearchableFile, needles: dict[str, float]) -> float:
+    """Scores a file's own name, most of all if the query holds the whole of it."""
+    stems = set(to_stream(module_name(file.path).rpartition("/")[2]))
+    held = [needles[stem] for stem in stems if stem in needles]
+    return sum(held) * (len(held) / len(stems)) ** 2 if held else 0
 
 
 def _named_outside_source(index: SearchIndex, query: SearchQuery) -> Iterator[SearchableFile]:
