@@ -77,6 +77,12 @@ async def _fit(types: DeclaredTypes, argument: Argument, parameter: Type | None)
             if wanted == ARRAY:
                 return min(EXACT, await _fit(types, each.argument(0), parameter.argument(0)) + WIDENED)
             return ANCESTOR - generation if generation else EXACT
+    return _fit_of_unrelated(line, parameter, given, wanted)
+
+
+def _fit_of_unrelated(line: list[Type], parameter: Type, given: str, wanted: str) -> int:
+    """Tells how well an argument, given with its known ancestors, fits a type that is none of them."""
+    argument = line[0]
     if given in NUMBERS and wanted in (*NUMBERS, "number"):
         return _converted(given, parameter.name)
     if isinstance(argument.of, Outside) and not argument.name.isidentifier() and given != ARRAY:
