@@ -66,7 +66,7 @@ class Engine:
             partial(understand_package, links, summaries),
             partial(get_file_detail, links, summaries, notes),
             partial(find_references, links),
-            partial(search_code, cache, notes),
+            partial(search_code, cache, links, notes),
             partial(remember_answer, links, notes),
             partial(recall_answer, notes, savings),
             *(partial(each, notes) for each in (list_notes, drop_notes)),

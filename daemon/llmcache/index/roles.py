@@ -13,7 +13,10 @@ _TEST = re.compile(
     r"|[a-z](?:Tests?|Spec)\.(?:java|kt|scala|cs|swift|php)$|[a-z]Tests/"
 )
 _DOCS = re.compile(r"(?i)\.(?:md|mdx|markdown)$|^(?:docs?|samples?)/|(?:^|/)examples/")
-_HISTORY = re.compile(r"(?i)(?:^|/)(?:change(?:log|s)|history|news|release[s_-])[^/]*\.(?:mdx?|rst|txt)$|(?:^|/)(?:changelogs|releases|\.changeset)/.*\.(?:mdx?|rst|txt)$")
+_HISTORY = re.compile(
+    r"(?i)(?:^|/)(?:change(?:log|s)|history|news|release[s_-])[^/]*\.(?:mdx?|rst|txt)$"
+    r"|(?:^|/)(?:changelogs|releases|\.changeset)/.*\.(?:mdx?|rst|txt)$"
+)
 
 
 def role_of(path: str, *, generated: bool) -> Role:

@@ -142,6 +142,10 @@ class Listing:
         if not entries:
             self._leave_unread(folder, "it cannot be read")
         has_ignore_file, has_git = _git_markers(entries)
+        is_installed = folder.rpartition("/")[2] == "node_modules" or "\0fpyvenv.cfg\0" in entries
+        if folder and is_installed and folder not in repository.tracked:
+            self.skipped[folder] = "it holds installed packages, which are read only on demand"
+            return []
         if folder and has_git and is_repository(absolute):
             if shared_git_folder(absolute):
                 self.skipped[folder] = "it is another worktree, and so a workspace of its own"

@@ -31,7 +31,16 @@ class Task(NamedTuple):
 
 def commits(clone: Path, count: int, seed: int) -> list[Task]:
     """Samples recent commits that change a little code, and whose subjects are not those of chores."""
-    log = run("git", "log", "--no-merges", "--no-renames", f"-n{RECENT}", "--format=%x00%H %s", "--name-status", cwd=clone)
+    log = run(
+        "git",
+        "log",
+        "--no-merges",
+        "--no-renames",
+        f"-n{RECENT}",
+        "--format=%x00%H %s",
+        "--name-status",
+        cwd=clone,
+    )
     eligible = []
     for entry in log.split("\0")[1:]:
         head, *rows = filter(None, entry.split("\n"))

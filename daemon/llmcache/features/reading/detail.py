@@ -26,7 +26,7 @@ from llmcache.features.references.definitions import Definition
 from llmcache.features.references.links import LinkService, WorkspaceLinks
 from llmcache.features.references.lookup import Ambiguous, Candidate, Found, SymbolLookup, place_of_symbol
 from llmcache.features.references.open_file import OpenFile
-from llmcache.features.references.related import _calls, calls_and_callers
+from llmcache.features.references.related import calls_and_callers, calls_of
 from llmcache.features.summaries.service import SummaryService
 from llmcache.index.doubts import doubts
 from llmcache.index.parsing import Parsed
@@ -216,7 +216,7 @@ class Detail:
         if not package_at(session.root, file.path):
             return await calls_and_callers(session, self.links, parsed, number)
         resolver = PackageResolver(session, self.links, file)
-        return await _calls(session, resolver, await resolver.with_uses(file), Definition(file, number))
+        return await calls_of(session, resolver, Definition(file, number))
 
     def _accessor(self, name: str, found: Found) -> str:
         method = split_name(name)[-1]

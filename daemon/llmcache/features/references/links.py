@@ -25,7 +25,14 @@ KEPT_FILES = 128
 # A resolver's memory of one pass over the workspace is dropped this often, to keep it to a few MB.
 FILES_PER_RESOLVER = 500
 # How much a file counts, by its role.
-ROLE_WEIGHTS = {"source": 1, "docs": 0.1, "changelog": 0.1, "test": 0.03, "generated": 0.01, "vendored": 0.003}
+ROLE_WEIGHTS = {
+    "source": 1,
+    "docs": 0.1,
+    "changelog": 0.1,
+    "test": 0.03,
+    "generated": 0.01,
+    "vendored": 0.003,
+}
 
 
 class WorkspaceLinks:

@@ -1,5 +1,6 @@
 """Finds the users, calls and callers that other replies name, without waiting for the index."""
 
+import os
 from typing import NamedTuple
 
 from llmcache.features.references.definitions import Definition
@@ -10,6 +11,7 @@ from llmcache.features.references.inference.expressions import Inference
 from llmcache.features.references.links import WorkspaceLinks
 from llmcache.features.references.open_file import OpenFile
 from llmcache.index.parsing import Parsed
+from llmcache.index.roles import is_test
 from llmcache.index.session import Session
 from llmcache.model import FUNCTIONS
 from llmcache.phrases import counted, join_present, labelled_list
@@ -21,7 +23,7 @@ USED_BY_CHARACTERS = 110
 USERS_NAMED = 4
 CALLS_CHARACTERS = 400
 # Each file that is searched for callers may need parsing, at about 0.3 s for a megabyte.
-CALLER_FILES = 6
+CALLER_FILES, TEST_FILES = 6, 2
 CALLER_BYTES = 300_000
 # More calls than this would not fit the line anyway.
 MAX_CALLS = 60
@@ -57,7 +59,7 @@ async def calls_and_callers(session: Session, links: WorkspaceLinks, parsed: Par
     resolver, target = DiskResolver(session, links, file), Definition(file, symbol)
     if target.symbol.kind == "section":
         return ""
-    calls = await _calls(session, resolver, await resolver.with_uses(file), target)
+    calls = await calls_of(session, resolver, target)
     return (
         calls
         if target.symbol.kind in TITLED
@@ -74,6 +76,7 @@ async def nearby_uses(
     files: int,
     size: int,
     most: int,
+    tests: int = 0,
 ) -> NearbyUses:
     """Judges up to `most` uses: in the file `first`, and in a few important ones that hold the name."""
     links, name = resolver.links, target.name
@@ -89,9 +92,14 @@ async def nearby_uses(
         if import_rules(language_for(path)) == target.file.rules and session.may_name(path)
     }
     seeing = holders & {target.file.path, *links.files_that_can_use(target.file, name)}
-    others = links.most_important(seeing, files) + links.most_important(holders - seeing, files)
+    others = (links.most_important(seeing, files) + links.most_important(holders - seeing, files))[:files]
+    # The tests that are named after the file are likeliest to be its own.
+    own_name = os.path.basename(target.file.path).partition(".")[0].lower()
+    testing = sorted(
+        filter(is_test, holders), key=lambda path: (own_name not in path.lower(), path not in seeing, path)
+    )
     found: list[Reference] = []
-    for path in [first, *others[:files]]:
+    for path in dict.fromkeys([first, *testing[:tests], *others]):
         cost = links.index.files[path].size if path != first and path in links.index.files else 0
         if cost <= size and finder.room > 0 and (file := await resolver.open(path)):
             size -= cost
@@ -102,21 +110,44 @@ async def nearby_uses(
     return NearbyUses(certain, len(found) - len(certain), len(holders) + (finder.room < 0 and not holders))
 
 
-async def _calls(session: Session, resolver: DiskResolver, file: OpenFile, target: Definition) -> str:
-    first, last = target.symbol.first, target.symbol.last
-    inference, called = Inference(resolver), []
+async def callees(inference: Inference, caller: Definition) -> list[Definition]:
+    """Finds the definitions outside itself that one certainly calls, in the order of the calls."""
+    file, first, last = (
+        await inference.resolver.with_uses(caller.file),
+        caller.symbol.first,
+        caller.symbol.last,
+    )
+    called: dict[Definition, None] = {}
     for use in [use for use in file.uses_between(first, last) if use.role == "call"][:MAX_CALLS]:
         found = await inference.named(file, use)
         callee = found.of if found and isinstance(found.of, Definition) else None
         if callee and not (callee.file is file and first <= callee.symbol.first <= last):
-            called.append((callee.file.path, callee.symbol.first, callee.symbol.qualified))
-    return labelled_list("Calls", _by_file(session, called, file.path), CALLS_CHARACTERS) if called else ""
+            called[callee] = None
+    return list(called)
+
+
+async def calls_of(session: Session, resolver: DiskResolver, caller: Definition) -> str:
+    """Names what a definition calls, in one line."""
+    found = await callees(Inference(resolver), caller)
+    called = [(each.file.path, each.symbol.first, each.symbol.qualified) for each in found]
+    return (
+        labelled_list("Calls", _by_file(session, called, caller.file.path), CALLS_CHARACTERS)
+        if called
+        else ""
+    )
 
 
 async def _callers(session: Session, resolver: DiskResolver, target: Definition) -> str:
     home = target.file.path
     uses = await nearby_uses(
-        session, resolver, target, home, files=CALLER_FILES, size=CALLER_BYTES, most=MAX_CALLER_USES
+        session,
+        resolver,
+        target,
+        home,
+        files=CALLER_FILES,
+        size=CALLER_BYTES,
+        most=MAX_CALLER_USES,
+        tests=TEST_FILES,
     )
     callers = [
         (each.path, each.line, each.inside or "top level")
@@ -124,14 +155,20 @@ async def _callers(session: Session, resolver: DiskResolver, target: Definition)
         if (each.path, each.inside) != (home, target.symbol.qualified)
     ]
     label = "Called by" if target.symbol.kind in FUNCTIONS else "Used by"
-    known = labelled_list(label, _by_file(session, callers, home), CALLS_CHARACTERS) if callers else ""
+    groups = {label: [each for each in callers if not is_test(each[0]) or is_test(home)]}
+    groups["Tests"] = [each for each in callers if is_test(each[0]) and not is_test(home)]
+    known = [
+        labelled_list(title, _by_file(session, each, home), CALLS_CHARACTERS)
+        for title, each in groups.items()
+        if each
+    ]
     gaps = join_present(
         "; ",
         counted(uses.possible, "possible use") if uses.possible else "",
         f"{counted(uses.unexamined, 'more file')} with the name" if uses.unexamined else "",
         "" if resolver.links.search else "other files, which are still being indexed",
     )
-    return join_present("\n", known, gaps and f"Not listed: {gaps}.")
+    return join_present("\n", *known, gaps and f"Not listed: {gaps}.")
 
 
 def _by_file(session: Session, places: list[tuple[str, int, str]], home: str) -> list[str]:

@@ -91,7 +91,9 @@ def find_matches(files: list[RankedFile], query: SearchQuery, needles: dict[str,
     total = sum(odds)
     matches = [match._replace(likelihood=each / total) for (match, _), each in zip(rows, odds, strict=True)]
     # For one name, the files are already in the order of how well their definitions fit it.
-    return sorted(matches, key=lambda each: (not each.is_named, 0 if each.is_named and query.name else -each.likelihood))
+    return sorted(
+        matches, key=lambda each: (not each.is_named, 0 if each.is_named and query.name else -each.likelihood)
+    )
 
 
 def line_scores(match: Match, needles: dict[str, float]) -> dict[int, float]:
@@ -129,8 +131,8 @@ def _signs(
     named, typed, text = _named(query, symbols), _typed_lines(file, query), _text_scores(file.terms, needles)
     words: defaultdict[int, float] = defaultdict(float)
     for word in list(filter(is_compound, query.words))[:MAX_IDENTIFIERS]:
-        for owner in _first_lines(file, word):
-            words[owner] += query.words[word]
+        for number in _first_lines(file, word):
+            words[number] += query.words[word]
     # What holds only the parts of an identifier is of no interest beside what holds it whole.
     is_narrowed = query.is_literal and (typed or named)
     rest = [] if is_narrowed else nlargest(MAX_EXAMINED, text, key=text.__getitem__)
@@ -173,7 +175,8 @@ def _named(query: SearchQuery, symbols: list[Symbol]) -> list[int]:
     found = [
         number
         for number, symbol in enumerate(symbols if keys else ())
-        if any(word in symbol.name for word in last_words) and (query.name or symbol.kind not in ("section", "field"))
+        if any(word in symbol.name for word in last_words)
+        and (query.name or symbol.kind not in ("section", "field"))
         if not keys.isdisjoint((name_key(symbol.name), name_key(symbol.qualified)))
     ]
     # A type comes without the blocks that add to it, and a function without the fields of its name.

@@ -1,7 +1,6 @@
 """Searches the text files that are not sources: settings, templates, documents and data."""
 
 import asyncio
-import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -14,7 +13,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from llmcache.errors import LlmcacheError
-from llmcache.features.search.query import SearchQuery, is_compound
+from llmcache.features.search.query import SearchQuery
 from llmcache.features.search.text_lines import Needles, TextLine, TextMatch, match_text
 from llmcache.index.other_files import OtherText, holding_words
 from llmcache.index.session import Session
@@ -34,7 +33,6 @@ SPARE_CANDIDATES = 4
 EXACT_SECONDS = 2
 ROLE_WEIGHTS = {"config": 1, "text": 1, "docs": 0.8}
 OTHER_ROLES_WEIGHT = 0.5
-
 
 
 class FoundText(Struct):

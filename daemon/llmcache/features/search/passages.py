@@ -14,7 +14,7 @@ SHORT_LINES, STRETCH_LINES = 24, 10
 # One that is named, or at least this likely, comes whole if it fits.
 LEADING = 0.4
 # Once the reply is this likely to hold what is wanted, more would be padding.
-ENOUGH = 0.8
+ENOUGH = 0.92
 # What a stretch that matches nothing is worth, beside the definition's best.
 UNMATCHED = 0.3
 # What a comment is worth beside a line of code.
@@ -57,7 +57,11 @@ def choose_lines(matches: list[Match], needles: dict[str, float], room: int) -> 
         symbol = match.symbol
         is_wanted = symbol and (match.is_named or match.likelihood >= LEADING)
         # What is named shares the room with the rest that is, and with what may be the real cause.
-        most = room if len(matches) == named == 1 else room * (0.5 if symbol and symbol.kind in FUNCTIONS else 0.2)
+        most = (
+            room
+            if len(matches) == named == 1
+            else room * (0.5 if symbol and symbol.kind in FUNCTIONS else 0.2)
+        )
         if symbol and is_wanted and take(match, range(symbol.first, symbol.last + 1), most):
             covered += match.likelihood
         else:
@@ -93,7 +97,10 @@ def _passages(match: Match, needles: dict[str, float]) -> list[Passage]:
         for stretch, score in zip(stretches, matched, strict=True)
     ]
     total = sum(weights)
-    return [Passage(match, each, match.likelihood * weight / total) for each, weight in zip(stretches, weights, strict=True)]
+    return [
+        Passage(match, each, match.likelihood * weight / total)
+        for each, weight in zip(stretches, weights, strict=True)
+    ]
 
 
 def _stretches(match: Match) -> Iterator[range]:
@@ -115,4 +122,8 @@ def _docstring_lines(match: Match) -> range:
     first = symbol.name_line if symbol else 1
     text = "\n".join(lines[first - 1 : first + 150])
     found = _DOCSTRING.search(text)
-    return range(first + text.count("\n", 0, found.start()), first + text.count("\n", 0, found.end()) + 1) if found else range(0)
+    return (
+        range(first + text.count("\n", 0, found.start()), first + text.count("\n", 0, found.end()) + 1)
+        if found
+        else range(0)
+    )

@@ -13,6 +13,8 @@ from llmcache.index.terms import DEFINED, MODULE, name_key, to_stream
 # The best definition says most about a file, and the next two confirm it.
 PASSAGE_WEIGHTS = (2, 1, 1)
 FILE_NAME_WEIGHT = 3
+# Of two files that match alike, the larger is a little likelier to be the one that does the work.
+SIZE_POWER = 0.04
 # Unless asked for, the others lead only when no source comes close.
 ROLE_WEIGHTS = {"source": 1, "docs": 0.4, "changelog": 0.15, "test": 0.3, "generated": 0.3, "vendored": 0.3}
 # The second stage looks at this many files beyond those wanted.
@@ -26,6 +28,8 @@ class Ranking(NamedTuple):
     """How many files match at all."""
     defining: Collection[SearchableFile]
     """All that define the name, if the query is one."""
+    is_exact: bool
+    """Some source has the name that the query is."""
     needles: dict[str, float]
 
 
@@ -66,11 +70,13 @@ def rank(
     leaders = {*nlargest(limit + SPARE_CANDIDATES, scores, key=sort_key), *named}
     for file in leaders:
         closer_look = _best_passages(file, found.needles) + FILE_NAME_WEIGHT * _in_name(file, found.needles)
-        scores[file] += weight(file) * closer_look
+        scores[file] = (scores[file] + weight(file) * closer_look) * (len(file.stream) + 200) ** SIZE_POWER
     ranked = sorted(leaders, key=sort_key, reverse=True)
     kept = {ranked[0], *sorted(ranked[1:], key=lambda file: file not in named)[: limit - 1]} if ranked else ()
     best = {file: scores[file] for file in ranked if file in kept}
-    return Ranking(best, len(scores), defining, found.needles)
+    return Ranking(
+        best, len(scores), defining, bool(exact or (using and query.name.isidentifier())), found.needles
+    )
 
 
 def _sole_definers(index: SearchIndex, query: SearchQuery) -> Iterator[SearchableFile]:

@@ -2,8 +2,11 @@
 
 from msgspec import Struct
 
+from llmcache.features.search.other_texts import FoundText
 from llmcache.index.replies import MODEL_LEGEND, MODEL_MARK
-from llmcache.phrases import join_present
+from llmcache.phrases import counted, join_present
+
+GAP = "…"
 
 
 class Hit(Struct):
@@ -18,6 +21,10 @@ class Hit(Struct):
     """Where it matched, or else where its name is."""
     text: str
     """The matching line, unless the signature or the note already shows it."""
+    source: dict[int, str] = {}
+    """Some or all of its lines, by number, in order."""
+    related: list[str] = []
+    """Lines on its members, its calls, its callers and its tests."""
 
 
 class FoundFile(Struct):
@@ -37,13 +44,21 @@ class Results(Struct):
     notices: list[str]
     remembered: str = ""
     """The valid notes that match the query, or rest on the code that is shown."""
+    texts: list[FoundText] = []
+    """The matching files that are not sources."""
+    leading_texts: int = 0
+    """How many of `texts` come before `files`."""
+    chains: list[str] = []
+    """The calls that lead from one hit to another."""
 
 
 def results_text(results: Results) -> str:
-    lines = []
+    lines = [line for text in results.texts[: results.leading_texts] for line in text_lines(text)]
     for file in results.files:
         lines += [file_line(file), *(line for hit in file.hits for line in hit_lines(hit))]
         lines.append(file.doubt and f"  {file.doubt}")
+    lines += [line for text in results.texts[results.leading_texts :] for line in text_lines(text)]
+    lines += [f"Call chain: {chain}" for chain in results.chains]
     notes = [note for file in results.files for note in (file.note, *(hit.note for hit in file.hits))]
     legend = f"{MODEL_LEGEND}." if any(note.startswith(MODEL_MARK) for note in notes) else ""
     return join_present("\n", *lines, join_present(" ", *results.notices, legend), results.remembered)
@@ -55,7 +70,29 @@ def file_line(file: FoundFile) -> str:
 
 
 def hit_lines(hit: Hit) -> list[str]:
+    related = [f"  {line}" for line in hit.related]
+    if hit.source:
+        # The source says all that the signature would, and all that a docstring in it does.
+        is_said = any(hit.note.rstrip("…")[:30] in line for line in hit.source.values())
+        heading = join_present(": ", f"  L{hit.first}-{hit.last} {hit.symbol}", "" if is_said else hit.note)
+        return [heading if hit.symbol else "", *_source_lines(hit), *related]
     if not hit.symbol:
         return [f"  {hit.line}: {hit.text}" if hit.text else f"  L{hit.first}-{hit.last}"]
     definition = join_present(": ", f"  L{hit.first}-{hit.last} {hit.signature}", hit.note)
-    return [definition, f"    {hit.line}: {hit.text}"] if hit.text else [definition]
+    return [definition, hit.text and f"    {hit.line}: {hit.text}", *related]
+
+
+def text_lines(text: FoundText) -> list[str]:
+    more = f", {counted(text.more_lines, 'more matching line')}" if text.more_lines else ""
+    lines = [f"{text.path} ({text.role}{more})"]
+    for line in text.lines:
+        lines += [line.key and f"  {line.key}", f"{line.number}\t{line.text}".rstrip("\t")]
+    return lines
+
+
+def _source_lines(hit: Hit) -> list[str]:
+    lines, following = [], min(hit.source)
+    for number, text in hit.source.items():
+        lines += [GAP] * (number > following) + [f"{number}\t{text}"]
+        following = number + 1
+    return lines + [GAP] * (bool(hit.symbol) and following <= hit.last)

@@ -13,7 +13,16 @@ from llmcache.index.inverted import SearchableFile, SearchIndex
 # What each part of a score is worth. A path has few stems, and each says what the whole file is about.
 # A word points to the file that defines it or is named for it; `Owner.member` and `folder/file` far more so.
 # Three stems in a row are a quotation, as of an error message.
-PART_WEIGHTS = {"text": 1, "names": 1, "summary": 2, "path": 3, "words": 3, "defined": 1.5, "qualified": 8, "phrase": 2}
+PART_WEIGHTS = {
+    "text": 1,
+    "names": 1,
+    "summary": 2,
+    "path": 3,
+    "words": 3,
+    "defined": 1.5,
+    "qualified": 8,
+    "phrase": 2,
+}
 FIELDS = {terms.BODY: "text", terms.NAME: "names", terms.SUMMARY: "summary"}
 # The usual length of a definition, in stems.
 PASSAGE_LENGTH = 80

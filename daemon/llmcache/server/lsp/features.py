@@ -9,6 +9,7 @@ from lsprotocol import types
 from llmcache.engine import Engine
 from llmcache.errors import LlmcacheError
 from llmcache.features.reading.hover import hover
+from llmcache.features.search.other_texts import FoundText
 from llmcache.features.search.results import FoundFile
 from llmcache.features.search.search import find_code
 from llmcache.index.edits import Analysis
@@ -151,14 +152,16 @@ class Features:
     async def _search(self, params: SearchParams) -> SearchResult:
         by_folder, notices = [], []
         for folder in self._searchable():
-            results, _ = await find_code(
+            results, _, _ = await find_code(
                 self._summaries.cache, folder.session, params.query, "", SEARCHED_FILES
             )
             notices += results.notices
-            by_folder.append([_places(folder, file) for file in results.files])
+            texts = [_text_places(folder, text) for text in results.texts]
+            files = [_places(folder, file) for file in results.files]
+            by_folder.append([*texts[: results.leading_texts], *files, *texts[results.leading_texts :]])
         # Scores from two indexes do not compare, so the folders take turns.
-        files = [file for rank in zip_longest(*by_folder) for file in rank if file]
-        return SearchResult([place for file in files for place in file], notices)
+        in_turn = [file for rank in zip_longest(*by_folder) for file in rank if file]
+        return SearchResult([place for file in in_turn for place in file], notices)
 
     async def _summarise(self, params: SummariseParams) -> str:
         if not (folder := folder_of(params.uri, self._editor.folders)):
@@ -180,6 +183,14 @@ def _places(folder: Folder, file: FoundFile) -> list[Place]:
     return [
         Place(folder.uri_of(file.path), file.path, line - 1, label, detail.removeprefix(MODEL_MARK))
         for line, label, detail in rows or [(1, os.path.basename(file.path), file.note)]
+    ]
+
+
+def _text_places(folder: Folder, text: FoundText) -> list[Place]:
+    rows = [(line.number, line.text.strip(), line.key) for line in text.lines]
+    return [
+        Place(folder.uri_of(text.path), text.path, line - 1, label, detail)
+        for line, label, detail in rows or [(1, os.path.basename(text.path), "")]
     ]
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 # With the always-loaded tools, this is in every request that the model gets. A test bounds their size.
 INSTRUCTIONS = (
-    "llmcache indexes this workspace and is never stale. To find code, use search_code; for a large file, "
-    "understand_file and then get_file_detail, rather than reading it whole. "
-    "Before exploring for an answer, try search_code: it shows remembered ones. If an answer took several "
-    "files to work out and may be asked for again, store it with remember_answer."
+    "llmcache indexes this workspace and is never stale. To find code or settings, use search_code first; for a "
+    "large file, understand_file and then get_file_detail. Their source is verbatim: Edit straight from it, and "
+    "if Edit demands a Read, send Read with limit 1 in the same turn. "
+    "If an answer took several files to work out, store it with remember_answer."
 )
 HOOK_TOOL = "hook"
 """Called by Claude Code's hooks. It is not listed, so the model cannot call it."""
@@ -28,7 +28,8 @@ class Tool:
 TOOLS = (
     Tool(
         "search_code",
-        "Ranked files and definitions for a name, question, error message or whole issue. Not a regex.",
+        'Search all text files for a name, "exact string", question, error or whole issue. Returns the likeliest '
+        "source, with callers and tests. Not a regex.",
         always_loaded=True,
     ),
     Tool(
@@ -43,7 +44,8 @@ TOOLS = (
     ),
     Tool(
         "get_file_detail",
-        "Exact source of definitions, with callers. symbol: name or Class.method; several, comma-separated.",
+        "Exact source, with callers. symbol: name, Class.method, path:LINE or an installed library's (httpx.get); "
+        "several, comma-separated.",
         always_loaded=True,
     ),
     Tool(
@@ -68,14 +70,18 @@ TOOLS = (
     ),
     Tool(
         "remember_answer",
-        "Store an answer that took several files to work out, for as long as its sources stay unchanged.",
+        "Store an answer that took several files to work out. While its sources stay unchanged, searches and "
+        "replies on that code show it as a note.",
         {
             "question": "As it would be asked in a new conversation.",
             "sources": "Everything that the answer rests on, each as path or path:Symbol.",
         },
         read_only=False,
     ),
-    Tool("recall_answer", "A remembered answer to this question, if the code that it rests on is unchanged."),
+    Tool(
+        "recall_answer",
+        "The stored notes that best match a question, each under the question that it answers.",
+    ),
 )
 PROMPTS = (
     Tool(
