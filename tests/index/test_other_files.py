@@ -98,4 +98,4 @@ def test_no_whole_word_is_missed(before, name, after):
         "I"
     )
     is_whole = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)
-    assert not is_whole or all(has_key(keys, key) for key in word_keys(name))
+    assert not is_whole or all(has_key(keys, key) for each in word_keys(name) for key in each)

@@ -10,12 +10,15 @@ from llmcache.errors import LlmcacheError, NotFound, Refused, Unparsable
 from llmcache.index.parsing import BATCH_FILES, Parser
 from llmcache.index.terms import to_stream
 from llmcache.index.text_roles import DATA, text_role
-from llmcache.index.words import Stemmed, has_key, word_keys
+from llmcache.index.words import ANY_NUMBER, Stemmed, has_key, word_keys
 from llmcache.workspace.access import Workspace
 from llmcache.workspace.notebooks import is_notebook
 from llmcache.workspace.policy import SECRET
 from llmcache.workspace.source import Source, read_other_text
 from llmcache.workspace.stamps import UNPROVEN, Stamp, changed, stamp_of
+
+# Once such a file has proved binary, it is not looked at again. They are a third of some projects' files.
+_ALWAYS_BINARY = (".mo", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".ttf", ".woff", ".woff2")
 
 
 class OtherText(NamedTuple):
@@ -23,6 +26,7 @@ class OtherText(NamedTuple):
 
     path: str
     role: str
+    size: int
     words: Sequence[int]
     """The sorted keys of its words."""
     stream: str
@@ -50,6 +54,7 @@ class OtherFiles:
         self.texts: dict[str, OtherText] = {}
         self._workspace, self._sources, self._parser = workspace, sources, parser
         self._stamps: dict[str, Stamp] = {}
+        self._binaries: set[str] = set()
         self._unread: dict[str, str] = {}
         self._surveyed: object = None
         self._policy_version = 0
@@ -94,6 +99,8 @@ class OtherFiles:
         if (view := (listing, version, sources_version)) != self._surveyed:
             # Only a notebook's code is in the index of sources.
             others = listing.files - {path for path in list(self._sources) if not is_notebook(path)}
+            self._binaries &= others
+            others -= self._binaries
             unjudged = others - self._stamps.keys() if version == self._policy_version else others
             wanted = others - {path for path in unjudged if policy.refusal_reason(path)}
             for path in self._stamps.keys() - wanted:
@@ -115,21 +122,26 @@ class OtherFiles:
             readings |= {text.path: (UNPROVEN, "llmcache failed on it") for text in texts}
         for path, (stamp, found) in readings.items():
             self._forget(path)
+            if isinstance(found, Unparsable) and path.endswith(_ALWAYS_BINARY):
+                self._binaries.add(path)
+                continue
             self._stamps[path] = stamp
-            if path in terms:
+            if isinstance(found, Source):
                 words, stream = array("I", terms[path].words), terms[path].stream
                 role, path_stream = (roles[path], to_stream(path)) if stream else (DATA, "")
-                self.texts[path] = OtherText(path, role, words, stream, path_stream)
+                self.texts[path] = OtherText(path, role, len(found.data), words, stream, path_stream)
             elif found and isinstance(found, str):
                 self._unread[path] = found
         self.pending.difference_update(paths)
 
-    def _read(self, path: str) -> tuple[Stamp, Source | str]:
-        """Reads a text. In its place may come why it cannot be read, or nothing if it is not to be."""
+    def _read(self, path: str) -> tuple[Stamp, Source | Unparsable | str]:
+        """Reads a text, or gives that it is binary, why it cannot be read, or nothing if it is not to be."""
         stamp = stamp_of(os.path.join(self._workspace.root, path))
         try:
             source = read_other_text(self._workspace.root, path, {})
-        except (NotFound, Unparsable):
+        except Unparsable as binary:
+            return stamp, binary
+        except NotFound:
             return stamp, ""
         except Refused as refusal:
             return stamp, "" if refusal.reason == SECRET else refusal.reason
@@ -142,8 +154,11 @@ class OtherFiles:
 
 def holding_words(texts: list[OtherText], name: str) -> list[OtherText]:
     """Keeps the texts that hold every word of a name or a string, exactly as it is spelt."""
-    for key in word_keys(name):
+    names, numbers = word_keys(name)
+    for key in names:
         texts = [text for text in texts if has_key(text.words, key)]
+    for key in numbers:
+        texts = [text for text in texts if has_key(text.words, key) or has_key(text.words, ANY_NUMBER)]
     return texts
 
 

@@ -38,7 +38,8 @@ def text_role(path: str, size: int) -> str:
     """Gives `data`, `config`, `docs` or `text`, unless the path has a role such as `test`."""
     lowered = path.lower()
     role: str = role_of(path, generated=False)
-    if role == "source":
+    # A workflow named `.github/workflows/tests.yaml` is no test.
+    if role == "source" or (role == "test" and path.startswith(".")):
         is_settings = has_keys(path) or _SETTINGS.search(lowered)
         role = "config" if is_settings else "docs" if _DOCUMENT.search(lowered) else "text"
     is_document = not has_keys(path) and (role == "docs" or _DOCUMENT.search(lowered))

@@ -16,6 +16,10 @@ from llmcache.text import decode
 Stemmed = Literal["all", "cells", "nothing"]
 """What goes into a text's stream. `cells` leaves out a notebook's outputs and metadata."""
 
+# Data is full of numbers. A text with more of them than this gets the key `ANY_NUMBER` in their place.
+MAX_NUMBERS = 500
+ANY_NUMBER = word_key("#")
+
 _UNSPACED_CHARACTER = re.compile(f"([{UNSPACED}])")
 _CELL_SOURCE = re.compile(r'"source"\s*+:\s*+(\[(?:[\s,]++|"(?:[^"\\]++|\\.)*+")*+|"(?:[^"\\]++|\\.)*+)')
 
@@ -34,7 +38,10 @@ def packed_words(files: list[tuple[bytes, Stemmed]]) -> list[bytes]:
             text = decode(data)
         except Unparsable:
             text = ""
-        words = array("I", sorted(word_keys(text))).tobytes()
+        names, numbers = word_keys(text)
+        words = array(
+            "I", sorted(names + (numbers if len(numbers) <= MAX_NUMBERS else [ANY_NUMBER]))
+        ).tobytes()
         if stemmed == "cells":
             pieces = enumerate(_CELL_SOURCE.split(text))
             text = "".join(piece if number % 2 else "\n" * piece.count("\n") for number, piece in pieces)
@@ -43,15 +50,16 @@ def packed_words(files: list[tuple[bytes, Stemmed]]) -> list[bytes]:
     return results
 
 
-def word_keys(text: str) -> list[int]:
-    """Hashes a text's words. Numbers are left out: they are no names, and data files are full of them.
+def word_keys(text: str) -> tuple[list[int], list[int]]:
+    """Hashes a text's names, and its words that start with a digit.
 
     In a script without spaces, each character counts as a word.
     """
     words = set(split_words(text))
     if not text.isascii():
         words = set(" ".join(_UNSPACED_CHARACTER.split(" ".join(words))).split())
-    return [word_key(word) for word in words if not word[0].isdigit()]
+    numbers = {word for word in words if word[0].isdigit()}
+    return list(map(word_key, words - numbers)), list(map(word_key, numbers))
 
 
 def has_key(sorted_keys: Sequence[int], key: int) -> bool:

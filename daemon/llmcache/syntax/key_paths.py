@@ -9,8 +9,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-# Deeper keys count as their owner's value, which bounds the length of a path.
-MAX_DEPTH = 32
+from llmcache.phrases import shortened
+
+# Deeper keys count as their owner's value, and longer names are cut, which bounds the length of a path.
+MAX_DEPTH, LONGEST_NAME = 32, 200
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?+'
 _QUOTED = rf"{_STRING}|'[^'\n]*+'?+"
@@ -42,6 +44,13 @@ class Key:
     first: int
     last: int
 
+    def __post_init__(self) -> None:
+        self.name = shortened(self.name, LONGEST_NAME)
+
+    @property
+    def is_item(self) -> bool:
+        return _INDEX.fullmatch(self.name) is not None
+
     @property
     def lineage(self) -> list["Key"]:
         """Lists its owners, the outermost first, and then itself."""
@@ -49,7 +58,7 @@ class Key:
 
     @property
     def path(self) -> str:
-        names = (key.name if _INDEX.fullmatch(key.name) else f".{key.name}" for key in self.lineage)
+        names = (key.name if key.is_item else f".{key.name}" for key in self.lineage)
         return "".join(names).removeprefix(".")
 
 

@@ -152,4 +152,5 @@ def test_a_notebook_is_read_as_its_code(tool):
     assert "ebb(sea): Lowers the water." in tool("understand_file", path="tides.ipynb")
     assert "in cell id cell-1" in tool("get_file_detail", symbol="ebb", path="tides.ipynb")
     assert tool("search_code", query="lowers water").startswith("tides.ipynb")
-    assert tool("search_code", query="spume").startswith("Nothing")
+    assert tool("search_code", query="spume").startswith("tides.ipynb (docs)")
+    assert tool("search_code", query="spumes").startswith("Nothing")

@@ -39,6 +39,7 @@ FILES = {
     "package-lock.json": json.dumps({"packages": {"left-pad": {"version": "1.3.77"}}}, indent=1),
     "locale/de/app.po": 'msgid "Your basket is empty"\nmsgstr "Ihr Korb ist leer"\n',
     "locale/fr/app.po": 'msgid "Your basket is empty"\nmsgstr "Votre panier est vide"\n',
+    "counts.csv": "\n".join(map(str, range(90_000, 91_000))),
     "bundle.css": ".a{top:0}" * 500 + ".rare-rule{top:1}" + ".b{top:0}" * 500,
     ".env": "LOG_LEVEL=covert\nONLY_COVERT=1",
 }
@@ -66,9 +67,9 @@ async def shown(session, query, **options):
 async def test_lines_come_with_their_keys_and_a_short_setting_whole(session):
     assert await shown(session, "LOG_LEVEL") == snapshot(
         [
-            "compose.yaml config 1 exact | 4 services.web.environment.LOG_LEVEL LOG_LEVEL: info"
+            "compose.yaml config 1.0 exact | 4 services.web.environment.LOG_LEVEL LOG_LEVEL: info"
             " | 9 services.mailer.environment.LOG_LEVEL LOG_LEVEL: debug",
-            "docs/running.rst docs 1 exact | 1  Set LOG_LEVEL to see more.",
+            "docs/running.rst docs 1.0 exact | 1  Set LOG_LEVEL to see more.",
         ]
     )
     assert await shown(session, "log level of the mailer") == snapshot(
@@ -79,13 +80,13 @@ async def test_lines_come_with_their_keys_and_a_short_setting_whole(session):
     )
     assert await shown(session, "healthcheck") == snapshot(
         [
-            "compose.yaml config 1 exact | 10 services.mailer.healthcheck healthcheck:"
+            "compose.yaml config 1.0 exact | 10 services.mailer.healthcheck healthcheck:"
             " | 11  interval: 10s | 12  retries: 5"
         ]
     )
     assert await shown(session, "services.web.environment") == snapshot(
         [
-            "compose.yaml config 1 exact | 3 services.web.environment environment:"
+            "compose.yaml config 1.0 exact | 3 services.web.environment environment:"
             " | 4  LOG_LEVEL: info | 5  DB_PASSWORD: [masked]"
         ]
     )
@@ -95,25 +96,34 @@ async def test_lines_come_with_their_keys_and_a_short_setting_whole(session):
     assert await shown(session, "pulling moons") == snapshot(
         ['tides.ipynb docs 1.0 | 7  "The moon pulls the water."']
     )
-    assert await shown(session, "page.html") == snapshot(["page.html text 1 exact"])
+    assert await shown(session, "page.html") == snapshot(["page.html text 1.0 exact"])
     assert await shown(session, "LOG_LEVEL", is_wanted=lambda path: path.startswith("docs")) == snapshot(
-        ["docs/running.rst docs 1 exact | 1  Set LOG_LEVEL to see more."]
+        ["docs/running.rst docs 1.0 exact | 1  Set LOG_LEVEL to see more."]
     )
 
 
 async def test_data_is_found_only_by_its_exact_text_and_once(session):
     assert await shown(session, "left-pad") == snapshot(
-        ['package-lock.json data 1 exact | 3 packages.left-pad "left-pad": {']
+        ['package-lock.json data 1.0 exact | 3 packages.left-pad "left-pad": {']
     )
     assert await shown(session, '"Your basket is empty"') == snapshot(
-        ['locale/de/app.po data 1 exact | 1  msgid "Your basket is empty"']
+        ['locale/de/app.po data 1.0 exact | 1  msgid "Your basket is empty"']
     )
     assert (await search(session, '"Your basket is empty"')).matching == 2
     assert await shown(session, "padding on the left") == []
     (line,) = (await search(session, "rare-rule")).files[0].lines
     assert "rare-rule" in line.text
     assert len(line.text) < 170
-    for query in ("1.3.77", "8471", "ebb_table", "金額", "Korb ist leer", "basket.total", "`left-pad`"):
+    for query in (
+        "1.3.77",
+        "8471",
+        "90210",
+        "ebb_table",
+        "金額",
+        "Korb ist leer",
+        "basket.total",
+        "`left-pad`",
+    ):
         assert (await search(session, query)).has_exact, query
     for query in ("1.3.7", "LOG_LEV", "log_level", "ONLY_COVERT", '"leer ist Korb"', "web.image", "額金"):
         assert not (await search(session, query)).has_exact, query
@@ -123,11 +133,11 @@ async def test_an_agent_gets_only_what_read_would_give_and_sees_each_edit(sessio
     session.access = lambda path: Access.PLACE if path.endswith(".yaml") else Access.NONE
     found = await search(session, "LOG_LEVEL")
     assert (found.matching, found.sources) == (1, [])
-    assert await shown(session, "LOG_LEVEL") == snapshot(["compose.yaml config 1 exact | 4   | 9  "])
+    assert await shown(session, "LOG_LEVEL") == snapshot(["compose.yaml config 1.0 exact | 4   | 9  "])
     assert not (await search(session, "left-pad")).has_exact
     session.access = None
     project.write({"Dockerfile": "ENV NEW_NAME=1", "huge.csv": "a,b\n" * 1_100_000})
-    assert await shown(session, "NEW_NAME") == snapshot(["Dockerfile config 1 exact | 1  ENV NEW_NAME=1"])
+    assert await shown(session, "NEW_NAME") == snapshot(["Dockerfile config 1.0 exact | 1  ENV NEW_NAME=1"])
     assert (await search(session, "NEW_NAME")).unsearched == [("huge.csv", "it is over the limit of 4 MB")]
 
 

@@ -15,7 +15,6 @@ from llmcache.workspace.source import Source
 
 # An outline gets its share of the file's size, within these. A huge file is data, whose keys say little.
 SMALLEST_BUDGET, LARGEST_BUDGET = 1000, 8000
-LONGEST_NAME = 100
 # Of more keys with one name, a reader wants one, by its whole path.
 MOST_SHOWN = 10
 
@@ -87,9 +86,9 @@ def _entries(keys: list[Key], children: _Children, levels: int, indentation: str
         inner = children.get(key, [])
         with_lines = [each for each in inner if levels > 1 and each.last > each.first]
         others = (each for each in inner if levels == 1 or each.last == each.first)
-        names = list(dict.fromkeys(shortened(each.name, LONGEST_NAME) for each in others))
-        head = f"{indentation}L{key.first}-{key.last} {shortened(key.name, LONGEST_NAME)}"
-        if names and all(name.startswith("[") for name in names):
+        names = list(dict.fromkeys(each.name for each in others))
+        head = f"{indentation}L{key.first}-{key.last} {key.name}"
+        if inner and all(each.is_item for each in inner):
             yield f"{head} ({counted(len(inner), 'item')})"
         else:
             yield f"{head}\n{indentation}  {labelled_list('keys', names, LONGEST_FIELDS)}" if names else head

@@ -6,7 +6,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from heapq import nlargest
 from math import log
 from typing import NamedTuple
@@ -15,10 +14,11 @@ from msgspec import Struct
 
 from llmcache.errors import LlmcacheError
 from llmcache.features.search.query import SearchQuery, is_compound
-from llmcache.features.search.text_lines import Needles, TextLine, TextMatch, match_text
+from llmcache.features.search.text_lines import Needles, TextLine, TextMatch, match_text, shown_lines
 from llmcache.index.other_files import OtherText, holding_words
 from llmcache.index.session import Session
 from llmcache.index.terms import stem_character, to_stream
+from llmcache.index.text_roles import LARGEST_TEXT
 from llmcache.syntax.key_paths import has_keys
 from llmcache.tasks import yield_to_requests
 from llmcache.workspace.notebooks import is_notebook
@@ -30,10 +30,12 @@ MAX_STEMS = 16
 LEAST_SHARE = 0.4
 # This many files beyond those wanted are opened.
 SPARE_CANDIDATES = 4
-# Only a text that the index of words cannot narrow down, such as a number, takes long to look for.
+# Only a text that the index of words cannot narrow down, such as a number among dumps, takes this long.
 EXACT_SECONDS = 2
 ROLE_WEIGHTS = {"config": 1, "text": 1, "docs": 0.8}
 OTHER_ROLES_WEIGHT = 0.5
+# What each folder above a file leaves of its score. Settings at the top hold for the whole project.
+DEPTH_WEIGHT = 0.9
 
 _QUOTED = re.compile(r"""(["'`])(.+)\1""")
 
@@ -75,7 +77,11 @@ async def search_texts(
 
     texts = [text for text in others.texts.values() if is_wanted is None or is_wanted(text.path)]
     needles, scores = await _score(session, query, [text for text in texts if text.stream])
-    holders = sorted(_may_hold(texts, needles), key=lambda text: (-scores.get(text.path, 0), text.path))
+
+    def by_score(text: OtherText) -> tuple[bool, float, str]:
+        return not needles.names_file(text.path), -scores.get(text.path, 0), text.path
+
+    holders = sorted(_may_hold(texts, needles), key=by_score)
     reader = _Reader(session, needles, lambda path: may_name(path) and others.is_served(path))
     exact = await reader.matches(
         (text for text in holders if text.stream), limit + SPARE_CANDIDATES, exact=True
@@ -83,20 +89,22 @@ async def search_texts(
     # One lock file or translation shows that the text exists, and the next would say the same.
     in_data = [text for text in holders if not text.stream]
     data = await reader.matches(in_data, int(len(exact) < limit), exact=True)
-    # For `log_level`, files that only hold `log` and `level` are of interest only if none holds the name.
     is_literal = bool(_QUOTED.fullmatch(query.text)) or is_compound(query.name)
     if is_literal and (exact or data):
         found, matching = exact, {text.path for text in holders}
     else:
-        leaders = map(others.texts.get, sorted(scores, key=lambda path: (-scores[path], path)))
-        rest = (text for text in leaders if text and text.path not in {each.file.path for each in exact})
-        found = exact + await reader.matches(rest, limit + SPARE_CANDIDATES - len(exact), exact=False)
-        matching = {*scores, *(each.file.path for each in exact + data)}
+        # `log_level` may stand for `LOG_LEVEL`, but not for a `log` here and a `level` there.
+        phrase = query.stream if is_literal else ""
+        matching = {text.path for text in texts if text.path in scores and phrase in text.stream}
+        rest = matching - {each.file.path for each in exact}
+        leaders = sorted((text for text in texts if text.path in rest), key=by_score)
+        found = exact + await reader.matches(leaders, limit + SPARE_CANDIDATES - len(exact), exact=False)
+        matching.update(each.file.path for each in exact + data)
     found.sort(key=lambda each: _order(each, query))
     best = found[: limit - len(data)] + data
     unsearched = [each for each in others.unsearched() if may_name(each[0])] + reader.unread
     return TextResults(
-        files=[_found_text(each, is_shown=session.may_show(each.file.path)) for each in best],
+        files=[_found_text(each, needles, is_shown=session.may_show(each.file.path)) for each in best],
         matching=sum(map(may_name, matching - reader.mismatched)),
         has_exact=bool(exact or data),
         unsearched=unsearched,
@@ -131,18 +139,24 @@ class _Reader:
                 self.unread.append((file.path, "time ran out"))
                 continue
             await yield_to_requests()
-            read = partial(read_other_text, self.session.root, file.path, self.session.config.extensions)
             try:
-                source = await asyncio.to_thread(read) if is_notebook(file.path) else read()
-                match = match_text(file, source.text, self.needles, only_exact=exact)
+                is_slow = file.size > LARGEST_TEXT or is_notebook(file.path)
+                opened = (
+                    await asyncio.to_thread(self._open, file, exact) if is_slow else self._open(file, exact)
+                )
             except LlmcacheError:
-                match = None  # It has gone, or turned secret, since the search began.
-            if match:
+                opened = None  # It has gone, or turned secret, since the search began.
+            if opened:
                 self.mismatched.discard(file.path)
-                found.append(_Opened(file, source, match))
+                found.append(opened)
             else:
                 self.mismatched.add(file.path)
         return found
+
+    def _open(self, file: OtherText, only_exact: bool) -> _Opened | None:
+        source = read_other_text(self.session.root, file.path, self.session.config.extensions)
+        match = match_text(file, source.text, self.needles, only_exact=only_exact)
+        return _Opened(file, source, match) if match else None
 
 
 async def _score(
@@ -170,7 +184,11 @@ async def _score(
             held_share[text.path] += share
             scores[text.path] += share * strength * _role_weight(text, query)
         await yield_to_requests()
-    matching = {path: score for path, score in scores.items() if held_share[path] >= LEAST_SHARE}
+    matching = {
+        path: scores[path] * DEPTH_WEIGHT ** path.count("/")
+        for path, share in held_share.items()
+        if share >= LEAST_SHARE
+    }
     return Needles(shares, exact_text(query)), matching
 
 
@@ -204,7 +222,9 @@ def _order(opened: _Opened, query: SearchQuery) -> tuple[float, bool, bool]:
     return -round(match.coverage * _role_weight(file, query), 2), not match.is_exact, not match.is_key
 
 
-def _found_text(opened: _Opened, *, is_shown: bool) -> FoundText:
-    file, _, match = opened
-    lines = match.lines if is_shown else [TextLine(line.number, "", "") for line in match.lines]
-    return FoundText(file.path, file.role, round(match.coverage, 2), match.is_exact, lines, match.more_lines)
+def _found_text(opened: _Opened, needles: Needles, *, is_shown: bool) -> FoundText:
+    file, source, match = opened
+    lines = shown_lines(file, source.text, match.numbers, needles)
+    more_lines = len(set(match.numbers) - {line.number for line in lines})
+    lines = lines if is_shown else [TextLine(line.number, "", "") for line in lines]
+    return FoundText(file.path, file.role, round(match.coverage, 2), match.is_exact, lines, more_lines)

@@ -21,8 +21,9 @@ MAX_LINES = 3
 # A setting of up to this many lines is shown whole.
 LONGEST_BLOCK = 10
 LONGEST_LINE = 160
+LONGEST_MASKED = 3000
 # Bounds the work on a word that is on every line.
-MAX_EXAMINED = 200
+MAX_EXAMINED = 60
 # The files of a few searches.
 KEPT_FILES = 16
 
@@ -61,8 +62,8 @@ class TextMatch(NamedTuple):
     is_exact: bool
     is_key: bool
     """The best line's own key matches."""
-    lines: list[TextLine]
-    more_lines: int
+    numbers: list[int]
+    """The best line, the neighbours that add to it, and the other lines that match as well."""
 
 
 def match_text(file: OtherText, text: str, needles: Needles, *, only_exact: bool) -> TextMatch | None:
@@ -70,23 +71,24 @@ def match_text(file: OtherText, text: str, needles: Needles, *, only_exact: bool
     exact = _exact_lines(text, needles)
     if not exact and needles.may_be_key_path:
         exact = [key.first for key in keys_named(_keys(file, text), needles.exact)]
-    if not exact and needles.names_file(file.path):
-        return TextMatch(1, True, True, [], 0)
+    if needles.names_file(file.path) and not exact:
+        return TextMatch(1.0, True, True, [])
     if not exact and only_exact:
         return None
     stems = _stems_by_line(file.stream, needles)
-    numbers = exact[:MAX_EXAMINED] or nlargest(MAX_EXAMINED, stems, key=lambda n: needles.share_of(stems[n]))
+    shares = {held: needles.share_of(held) for held in set(stems.values())}
+    numbers = exact[:MAX_EXAMINED] or nlargest(MAX_EXAMINED, stems, key=lambda number: shares[stems[number]])
     if not numbers:
-        return TextMatch(needles.share_of(file.path_stream), False, False, [], 0)
+        return TextMatch(needles.share_of(file.path_stream), False, False, [])
     keys = _keys(file, text)
     ratings = {number: _rate(file, stems, number, key_at(keys, number), needles) for number in numbers}
     ranked = sorted(sorted(ratings), key=ratings.__getitem__, reverse=True)
-    best = ranked[0]
-    equals = exact or [number for number in ranked if ratings[number].worth == ratings[best].worth]
-    chosen = [best, *([] if exact else ratings[best].neighbours), *ranked[: len(equals)]]
-    shown = _shown_lines(file, text, list(dict.fromkeys(chosen)), needles)
-    coverage, unshown = 1 if exact else ratings[best].coverage, set(equals) - {line.number for line in shown}
-    return TextMatch(coverage, bool(exact), ratings[best].in_name > 0, shown, len(unshown))
+    best, rating = ranked[0], ratings[ranked[0]]
+    if exact:
+        return TextMatch(1.0, True, rating.in_name > 0, ranked + exact[MAX_EXAMINED:])
+    equals = [number for number in ranked if ratings[number].worth == rating.worth]
+    numbers = list(dict.fromkeys([best, *rating.neighbours, *equals]))
+    return TextMatch(rating.coverage, False, rating.in_name > 0, numbers)
 
 
 class _Rating(NamedTuple):
@@ -107,8 +109,10 @@ def _rate(file: OtherText, stems: dict[int, str], number: int, key: Key | None, 
     return _Rating(coverage + needles.share_of(own), in_name, coverage, neighbours)
 
 
-def _shown_lines(file: OtherText, text: str, numbers: list[int], needles: Needles) -> list[TextLine]:
+def shown_lines(file: OtherText, text: str, numbers: list[int], needles: Needles) -> list[TextLine]:
     """Gives the first of these lines, and all of the best one's setting if that is short. Data gets one."""
+    if not numbers:
+        return []
     keys, lines, best = _keys(file, text), text.split("\n"), numbers[0]
     shown = {number: key_at(keys, number) for number in numbers[: MAX_LINES if file.stream else 1]}
     if file.stream and (key := shown[best]) and key.first == best and key.last - best < LONGEST_BLOCK:
@@ -150,12 +154,17 @@ def _stems_by_line(stream: str, needles: Needles) -> dict[int, str]:
 
 
 def _excerpt(line: str, needles: Needles) -> str:
-    """Fits a line into the width. Of a long one, it keeps the part where the query first shows."""
-    line = without_credentials(line, needles.exact)
-    if len(line) <= LONGEST_LINE:
+    """Masks a line, and fits it into the width. The first cut bounds the work on a minified one."""
+    line = without_credentials(_cut(line, needles, LONGEST_MASKED), needles.exact)
+    return _cut(line, needles, LONGEST_LINE)
+
+
+def _cut(line: str, needles: Needles, width: int) -> str:
+    """Keeps the part of a line where the query first shows."""
+    if len(line) <= width:
         return line
-    words = islice(re.finditer(r"\w+", line), 10 * MAX_EXAMINED)
+    words = islice(re.finditer(r"\w+", line), LONGEST_MASKED)
     matching = (word for word in words if needles.share_of(to_stream(word[0])))
     found = (needles.exact and needles.whole_words.search(line)) or next(matching, None)
-    start = found.start() - LONGEST_LINE // 3 if found else 0
-    return window(line, min(max(0, start), len(line) - LONGEST_LINE), LONGEST_LINE)
+    start = found.start() - width // 3 if found else 0
+    return window(line, min(max(0, start), len(line) - width), width)

@@ -4,11 +4,13 @@ import re
 
 from llmcache.features.summaries.masking.credentials import PASSWORD, evident, without
 
-_LABEL = rf"(?:{PASSWORD}|(?i:token|(?:secret|private|access)[_.-]?key(?:_base)?|[_.-](?:pass|pwd)))"
+_LABEL = re.compile(
+    rf"(?i:(?:secret|private|access)[_.-]?key(?:_base)?)|{PASSWORD}|(?i:token|(?<=[_.-])(?:pass|pwd))"
+)
 # A value with a space is a message, and one that starts with a sign such as `$` refers to something else.
 _VALUE = r"""(?!(?i:true|false|null|none|yes|no)\b)([^\s"'$%{\[<|>~][^\s"'<]{0,500}+)"""
-_LABELLED = [
-    re.compile(_LABEL + pattern)
+_AFTER_LABEL = [
+    re.compile(pattern)
     for pattern in (
         rf"""["']?(?:\s{{0,40}}(?:=>|[:=])\s{{0,40}}|\ value=)["']{_VALUE}["']""",
         rf"""["']?(?:\s{{0,40}}[:=]\s{{0,40}}|(?<=[A-Z])\ ){_VALUE}(?=\s*+(?:[#;\\]|$))""",
@@ -22,5 +24,6 @@ _CHECKSUM = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 def without_credentials(line: str, asked: str) -> str:
     """Masks what has a credential's shape or label. What the query spells out is no secret to its author."""
     spans = [span for span in evident(line) if not _CHECKSUM.fullmatch(line, *span)]
-    spans += [found.span(1) for pattern in _LABELLED for found in pattern.finditer(line)]
+    for label in _LABEL.finditer(line):
+        spans += [found.span(1) for pattern in _AFTER_LABEL if (found := pattern.match(line, label.end()))]
     return without(line, [(start, end) for start, end in spans if line[start:end] not in asked])
