@@ -122,7 +122,7 @@ class OtherFiles:
             readings |= {text.path: (UNPROVEN, "llmcache failed on it") for text in texts}
         for path, (stamp, found) in readings.items():
             self._forget(path)
-            if isinstance(found, Unparsable) and path.endswith(_ALWAYS_BINARY):
+            if found is None and path.endswith(_ALWAYS_BINARY):
                 self._binaries.add(path)
                 continue
             self._stamps[path] = stamp
@@ -134,13 +134,13 @@ class OtherFiles:
                 self._unread[path] = found
         self.pending.difference_update(paths)
 
-    def _read(self, path: str) -> tuple[Stamp, Source | Unparsable | str]:
-        """Reads a text, or gives that it is binary, why it cannot be read, or nothing if it is not to be."""
+    def _read(self, path: str) -> tuple[Stamp, Source | str | None]:
+        """Reads a text. Else it gives why it cannot, nothing if it is not to, or None for a binary file."""
         stamp = stamp_of(os.path.join(self._workspace.root, path))
         try:
             source = read_other_text(self._workspace.root, path, {})
-        except Unparsable as binary:
-            return stamp, binary
+        except Unparsable:
+            return stamp, None
         except NotFound:
             return stamp, ""
         except Refused as refusal:
