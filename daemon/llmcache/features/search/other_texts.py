@@ -1,7 +1,6 @@
 """Searches the text files that are not sources: settings, templates, documents and data."""
 
 import asyncio
-import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -13,7 +12,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from llmcache.errors import LlmcacheError
-from llmcache.features.search.query import SearchQuery, is_compound
+from llmcache.features.search.query import SearchQuery
 from llmcache.features.search.text_lines import Needles, TextLine, TextMatch, match_text, shown_lines
 from llmcache.index.other_files import OtherText, holding_words
 from llmcache.index.session import Session
@@ -36,8 +35,6 @@ ROLE_WEIGHTS = {"config": 1, "text": 1, "docs": 0.8}
 OTHER_ROLES_WEIGHT = 0.5
 # What each folder above a file leaves of its score. Settings at the top hold for the whole project.
 DEPTH_WEIGHT = 0.9
-
-_QUOTED = re.compile(r"""(["'`])(.+)\1""")
 
 
 class FoundText(Struct):
@@ -89,12 +86,11 @@ async def search_texts(
     # One lock file or translation shows that the text exists, and the next would say the same.
     in_data = [text for text in holders if not text.stream]
     data = await reader.matches(in_data, int(len(exact) < limit), exact=True)
-    is_literal = bool(_QUOTED.fullmatch(query.text)) or is_compound(query.name)
-    if is_literal and (exact or data):
-        found, matching = exact, {text.path for text in holders}
+    if query.is_literal and (exact or data):
+        found, matching = exact, {text.path for text in holders} - reader.mismatched
     else:
         # `log_level` may stand for `LOG_LEVEL`, but not for a `log` here and a `level` there.
-        phrase = query.stream if is_literal else ""
+        phrase = query.stream if query.is_literal else ""
         matching = {text.path for text in texts if text.path in scores and phrase in text.stream}
         rest = matching - {each.file.path for each in exact}
         leaders = sorted((text for text in texts if text.path in rest), key=by_score)
@@ -105,7 +101,7 @@ async def search_texts(
     unsearched = [each for each in others.unsearched() if may_name(each[0])] + reader.unread
     return TextResults(
         files=[_found_text(each, needles, is_shown=session.may_show(each.file.path)) for each in best],
-        matching=sum(map(may_name, matching - reader.mismatched)),
+        matching=sum(map(may_name, matching)),
         has_exact=bool(exact or data),
         unsearched=unsearched,
         sources=[each.source for each in best if session.may_show(each.file.path)],
@@ -147,7 +143,6 @@ class _Reader:
             except LlmcacheError:
                 opened = None  # It has gone, or turned secret, since the search began.
             if opened:
-                self.mismatched.discard(file.path)
                 found.append(opened)
             else:
                 self.mismatched.add(file.path)
@@ -189,13 +184,7 @@ async def _score(
         for path, share in held_share.items()
         if share >= LEAST_SHARE
     }
-    return Needles(shares, exact_text(query)), matching
-
-
-def exact_text(query: SearchQuery) -> str:
-    """Gives the name or the string that a query is, without its quotes. A query of several lines is none."""
-    quoted = _QUOTED.fullmatch(query.text)
-    return query.name or (quoted[2] if quoted else "" if "\n" in query.text else query.text)
+    return Needles(shares, query.exact), matching
 
 
 def _may_hold(texts: list[OtherText], needles: Needles) -> list[OtherText]:
