@@ -168,7 +168,7 @@ def report(groups):
 
 
 class PlainBm25:
-    """Over whole files of code, with identifiers split. It leaves out what no fix here changes, such as tests."""
+    """Over whole files of code, with identifiers split. It leaves out tests, examples and docs."""
 
     def __init__(self):
         self.count_in = cache(lambda path, _: self.count(path.read_text(errors="replace")))

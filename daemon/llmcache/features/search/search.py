@@ -1,6 +1,5 @@
 """Implements `search_code`: ranks files and definitions, and shows the source of the likeliest."""
 
-import asyncio
 import re
 from collections import defaultdict
 from contextlib import suppress
@@ -94,18 +93,16 @@ async def find_code(
         return is_in_folder(path, folder) and session.may_name(path)
 
     narrowing = is_wanted if folder or session.access else None
-    # The other files are checked for changes on a thread meanwhile.
-    in_texts = asyncio.ensure_future(search_texts(session, asked, narrowing, limit))
-    await asyncio.sleep(0)
+    texts = await search_texts(session, asked, narrowing, limit)
     ranking = rank(await session.index.search_index(), asked, limit, narrowing)
     files, changed = await _opened(session, ranking)
-    texts = await in_texts
     where = session.shown(folder) if folder else "the workspace"
     notices = list(filter(None, [unfinished, _unsearched(session, texts)]))
     if asked.is_literal and not (changed or texts.has_exact or ranking.is_exact):
         files = [file for file in files if asked.exact.lower() in file.parsed.source.text.lower()]
         if not files:
-            absent = f"{shortened(asked.exact, LONGEST_QUOTE)} occurs nowhere in {where}."
+            extent = "the files that could be searched" if notices else where
+            absent = f"{shortened(asked.exact, LONGEST_QUOTE)} occurs nowhere in {extent}."
             return Found(Results([], 0, [absent, *notices]), {}, [])
     leads = texts.has_exact and asked.is_literal and not ranking.is_exact
     files = [file for file in files if not leads or asked.exact in file.parsed.source.text]

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 # With the always-loaded tools, this is in every request that the model gets. A test bounds their size.
 INSTRUCTIONS = (
-    "llmcache indexes this workspace and is never stale. To find code or settings, use search_code first; for a "
-    "large file, understand_file and then get_file_detail. Their source is verbatim: Edit straight from it, and "
-    "if Edit demands a Read, send Read with limit 1 in the same turn. "
+    "llmcache indexes this workspace and is never stale. To find code or settings, use search_code first; "
+    "for a large file, understand_file and then get_file_detail. Their source is verbatim: Edit straight "
+    "from it, and if Edit demands a Read, send Read with limit 1 in the same turn. "
     "If an answer took several files to work out, store it with remember_answer."
 )
 HOOK_TOOL = "hook"
@@ -28,8 +28,8 @@ class Tool:
 TOOLS = (
     Tool(
         "search_code",
-        'Search all text files for a name, "exact string", question, error or whole issue. Returns the likeliest '
-        "source, with callers and tests. Not a regex.",
+        'Search all text files for a name, "exact string", question, error or whole issue. Returns the '
+        "likeliest source, with callers and tests. Not a regex.",
         always_loaded=True,
     ),
     Tool(
@@ -44,8 +44,8 @@ TOOLS = (
     ),
     Tool(
         "get_file_detail",
-        "Exact source, with callers. symbol: name, Class.method, path:LINE or an installed library's (httpx.get); "
-        "several, comma-separated.",
+        "Exact source, with callers. symbol: name, Class.method, path:LINE or an installed library's "
+        "(httpx.get); several, comma-separated.",
         always_loaded=True,
     ),
     Tool(
