@@ -45,7 +45,10 @@ class Session:
     access: Callable[[str], Access] | None = None
     """Judges an absolute path for an agent. A person's editor and terminal have no such limits."""
     served: dict[str, bytes] = field(default_factory=dict)
-    """By absolute path, the digest of the version that the client last saw. It outlasts the session."""
+    """By absolute path, the digest of the version that the client last saw. It outlasts the session.
+
+    A note that the client has been shown is here too, as `note ID`.
+    """
     has_withheld_text: bool = False
 
     @classmethod

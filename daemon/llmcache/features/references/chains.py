@@ -44,7 +44,9 @@ async def call_chains(
 
 
 def _longest(chain: Chain, steps: dict[Definition, dict[Definition, Chain]]) -> Chain:
-    further = (_longest(chain + step, steps) for end, step in steps[chain[-1]].items() if end not in chain)
+    onward = steps[chain[-1]]
+    # In the order of the functions, so that of two equally long chains the likelier is taken.
+    further = (_longest(chain + onward[end], steps) for end in steps if end in onward and end not in chain)
     return max(further, key=lambda each: sum(one in steps for one in each), default=chain)
 
 

@@ -13,7 +13,7 @@ from llmcache.features.references.open_file import OpenFile
 from llmcache.index.parsing import Parsed
 from llmcache.index.roles import is_test
 from llmcache.index.session import Session
-from llmcache.model import FUNCTIONS
+from llmcache.model import FUNCTIONS, TYPES
 from llmcache.phrases import counted, join_present, labelled_list
 from llmcache.syntax.languages import import_rules, language_for
 from llmcache.syntax.names import TITLED
@@ -27,6 +27,8 @@ CALLER_FILES, TEST_FILES = 6, 2
 CALLER_BYTES = 300_000
 # More calls than this would not fit the line anyway.
 MAX_CALLS = 60
+# In lines. Of a longer type, the first few calls say nothing.
+LARGE_TYPE = 100
 MAX_CALLER_USES = 2000
 
 
@@ -59,7 +61,11 @@ async def calls_and_callers(session: Session, links: WorkspaceLinks, parsed: Par
     resolver, target = DiskResolver(session, links, file), Definition(file, symbol)
     if target.symbol.kind == "section":
         return ""
-    calls = await calls_of(session, resolver, target)
+    calls = (
+        ""
+        if target.symbol.kind in TYPES and target.symbol.length > LARGE_TYPE
+        else await calls_of(session, resolver, target)
+    )
     return (
         calls
         if target.symbol.kind in TITLED

@@ -20,14 +20,14 @@ from llmcache.phrases import window
 # What each sign adds to the logarithm of a definition's odds. All but the last were fitted to the lines
 # that commits and issues changed; docs/benchmarks.md says on which.
 WEIGHTS = {
-    "file": 2.7,
+    "file": 2.2,
     "text": 2.6,
     "owner": 1.1,
     "words": 0.7,
     "name": 1.0,
     "named": 0.5,
     "qualified": 0.8,
-    "length": 0.5,
+    "length": 0.4,
     "outside": 0.8,
     "as typed": 4,
 }

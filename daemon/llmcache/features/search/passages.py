@@ -13,6 +13,10 @@ from llmcache.model import FUNCTIONS
 SHORT_LINES, STRETCH_LINES = 24, 10
 # One that is named, or at least this likely, comes whole if it fits.
 LEADING = 0.4
+# A function of up to this many lines also comes whole if it is this likely: a patch needs its context.
+MEDIUM_LINES, LIKELY = 60, 0.1
+# Below 1, one fuller passage is preferred to several scraps.
+COST_POWER = 0.8
 # Once the reply is this likely to hold what is wanted, more would be padding.
 ENOUGH = 0.92
 # What a stretch that matches nothing is worth, beside the definition's best.
@@ -52,18 +56,17 @@ def choose_lines(matches: list[Match], needles: dict[str, float], room: int) -> 
         return not new or cost <= most
 
     covered, passages = 0.0, []
-    named = sum(match.is_named for match in matches)
+    is_lookup = all(match.is_named for match in matches)
     for match in matches[:MOST_MATCHES]:
         symbol = match.symbol
         is_wanted = symbol and (match.is_named or match.likelihood >= LEADING)
         # What is named shares the room with the rest that is, and with what may be the real cause.
-        most = (
-            room
-            if len(matches) == named == 1
-            else room * (0.5 if symbol and symbol.kind in FUNCTIONS else 0.2)
-        )
+        share = 1 / min(len(matches), 2) if symbol and symbol.kind in FUNCTIONS else 0.4 if is_lookup else 0.2
+        most = room * share
         if symbol and is_wanted and take(match, range(symbol.first, symbol.last + 1), most):
             covered += match.likelihood
+        elif symbol and match.is_named and is_lookup and symbol.kind not in FUNCTIONS:
+            take(match, range(0), room)  # The list of its members says more than any stretch.
         else:
             passages += _passages(match, needles)
     for match, lines, likelihood in sorted(passages, key=_worth, reverse=True):
@@ -73,7 +76,7 @@ def choose_lines(matches: list[Match], needles: dict[str, float], room: int) -> 
 
 
 def _worth(passage: Passage) -> float:
-    return passage.likelihood / _cost(passage.match.file, passage.lines)
+    return passage.likelihood / float(_cost(passage.match.file, passage.lines) ** COST_POWER)
 
 
 def _cost(file: RankedFile, lines: range | set[int]) -> int:
@@ -85,7 +88,8 @@ def _cost(file: RankedFile, lines: range | set[int]) -> int:
 def _passages(match: Match, needles: dict[str, float]) -> list[Passage]:
     """Divides a match into stretches, and its likelihood among them."""
     symbol, lines = match.symbol, match.file.parsed.source.lines
-    if symbol and symbol.length <= SHORT_LINES:
+    is_likely = symbol and symbol.kind in FUNCTIONS and match.likelihood >= LIKELY
+    if symbol and symbol.length <= (MEDIUM_LINES if is_likely else SHORT_LINES):
         return [Passage(match, range(symbol.first, min(symbol.last, len(lines)) + 1), match.likelihood)]
     scores, prose = line_scores(match, needles), _docstring_lines(match)
     stretches = list(islice(_stretches(match), 500))

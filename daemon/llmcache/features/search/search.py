@@ -35,7 +35,7 @@ ROOM_FOR_SOURCE, SOURCE_PER_FILE, LINES_PER_FILE = 4400, 250, 130
 # Beside source that matches, another text must hold this much of the query, and only a few are shown.
 LEAST_COVERAGE, FEW_TEXTS = 0.75, 2
 # The functions among which a chain of calls is looked for.
-LINKED_HITS = 6
+LINKED_HITS = 8
 LONGEST_QUOTE = 120
 _ASKS_HOW = re.compile(r"(?i)(?:how|when|why|what happens)\b[^\n]*\Z")
 
@@ -118,8 +118,11 @@ async def find_code(
     found = [
         writer.file(file, [hits[each] for each in hits if each.file is file]) for file in files
     ] + changed
-    others = _worth_adding(texts.files, asked, has_source=bool(found))
-    results = Results(found, ranking.matching * bool(found) + texts.matching, notices, texts=others)
+    others = _worth_adding(texts.files, asked, ranking, has_source=bool(found))
+    matching = (len(found) if leads else ranking.matching) + texts.matching * (
+        texts.has_exact or not asked.is_literal
+    )
+    results = Results(found, matching, notices, texts=others)
     results.leading_texts = _leading(others, ranking, matches)
     for each in found:
         each.path = session.shown(each.path)
@@ -150,14 +153,16 @@ def _worth_showing(matches: list[Match], query: SearchQuery, allowed: set[Ranked
     return [match for match in named or matches if match.file in allowed]
 
 
-def _worth_adding(texts: list[FoundText], query: SearchQuery, *, has_source: bool) -> list[FoundText]:
+def _worth_adding(
+    texts: list[FoundText], query: SearchQuery, ranking: Ranking, *, has_source: bool
+) -> list[FoundText]:
     if not has_source:
         return texts
     roles = {"config", "text", *query.roles}
-    close = [
-        each for each in texts if each.is_exact or (each.coverage >= LEAST_COVERAGE and each.role in roles)
-    ]
-    return close if query.is_literal else close[:FEW_TEXTS]
+    # Where a source defines the name, the documents that mention it add little.
+    exact = [each for each in texts if each.is_exact and (each.role in roles or not ranking.defining)]
+    close = [each for each in texts if each.coverage >= LEAST_COVERAGE and each.role in roles]
+    return exact if query.is_literal else [each for each in texts if each in exact + close][:FEW_TEXTS]
 
 
 def _leading(texts: list[FoundText], ranking: Ranking, matches: list[Match]) -> int:
