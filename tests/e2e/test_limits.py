@@ -110,7 +110,7 @@ def remember(question="What does shared do in a.py?", answer="Nothing.", sources
 
 
 @cases(
-    longest_query=("search_code", {"query": "a.shared::" * 2000}, "a.py"),
+    longest_query=("search_code", {"query": "a.shared::" * 2000}, "def shared("),
     too_long_a_query=("search_code", {"query": "shared " * 10**6}, "Only the query's first and last"),
     many_words=("search_code", {"query": "shared shared " + repeated("w{0} ", 3000)}, "return shared(a)"),
     longest_name=("find_references", {"symbol": "a." * 250}, "not found"),

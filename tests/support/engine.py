@@ -1,7 +1,7 @@
 """An engine in the test's own process."""
 
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import psutil
 
@@ -18,7 +18,8 @@ async def open_engine(root):
     yield engine, session
     session.index.close()
     for worker in psutil.Process().children():
-        if PARSER.module in worker.cmdline():
-            worker.terminate()
+        with suppress(psutil.Error):  # It may have just ended.
+            if PARSER.module in worker.cmdline():
+                worker.terminate()
     await asyncio.wait(asyncio.all_tasks() - {asyncio.current_task()}, timeout=5)
     engine.close()

@@ -143,7 +143,7 @@ doors.py L1-2 fit is above.\
 
 
 def test_search_finds_each_kind(tool):
-    assert 'L5-5 it "isn' in tool("search_code", query="stuck")
+    assert "L5-5 Lock.open > isn" in tool("search_code", query="stuck")
     assert "L17-17 DELETE /locks/:id" in tool("search_code", query="/locks/:id")
     assert tool("search_code", query="Door.hinge").startswith("doors.py\n  L6-6 Door.hinge")
 

@@ -64,9 +64,10 @@ def test_used_by_says_how_it_knows_where_no_file_is_imported(workspace):
 
 
 def test_trail(workspace):
-    assert linked(workspace, SHOP).cli("show", "shop/money.py", "total").split("\n")[-2:] == [
+    assert linked(workspace, SHOP).cli("show", "shop/money.py", "total").split("\n")[-3:] == [
         "Calls: cents, rate (shop/tax.py)",
-        "Called by: report, Till.ring (till.py), top level (tests/test_money.py)",
+        "Called by: report, Till.ring (till.py)",
+        "Tests: top level (tests/test_money.py)",
     ]
 
 

@@ -59,37 +59,118 @@ def paths(reply):
     return re.findall(r"(?m)^[^\s:]+/[^\s:]+", reply)
 
 
-def test_a_question_gets_the_definition_and_its_matching_line(search):
-    assert search("when is a coupon applied?") == snapshot("""\
+def numbers(reply):
+    return [int(number) for number in re.findall(r"(?m)^(\d+)\t", reply)]
+
+
+def test_a_question_gets_the_source_of_its_answer(search):
+    assert search("when is a coupon applied?") == snapshot('''\
 shop/basket.py: Basket pricing.
-  L16-19 Basket.total(): What the customer owes.
-    18: # Coupons are applied before tax.\
-""")
+  L16-19 Basket.total
+16	    def total(self):
+17	        """What the customer owes."""
+18	        # Coupons are applied before tax.
+19	        return add_sales_tax(self.subtotal - self.coupons)
+  Calls: add_sales_tax (shop/tax.py)\
+''')
 
 
-def test_a_name_gets_its_definition_and_then_its_uses(search):
-    assert search("add_sales_tax") == snapshot("""\
+def test_a_name_gets_its_source_its_callers_and_its_tests(workspace, search):
+    test = "from shop.tax import add_sales_tax\ndef test_rounds():\n    assert add_sales_tax(1) == 1.2\n"
+    workspace.write({"tests/test_tax.py": test})
+    assert search("add_sales_tax") == snapshot('''\
 shop/tax.py
-  L1-3 add_sales_tax(amount): Rounds to whole cents.
+  L1-3 add_sales_tax
+1	def add_sales_tax(amount):
+2	    """Rounds to whole cents."""
+3	    return round(amount * 1.2, 2)
+  Called by: Basket.total (shop/basket.py)
+  Tests: test_rounds (tests/test_tax.py)
 shop/basket.py: Basket pricing.
   L16-19 Basket.total(): What the customer owes.
-    19: return add_sales_tax(self.subtotal - self.coupons)\
-""")
+    19: return add_sales_tax(self.subtotal - self.coupons)
+tests/test_tax.py (test)
+  L2-3 test_rounds()
+    3: assert add_sales_tax(1) == 1.2\
+''')
+
+
+def test_a_long_definition_comes_as_its_matching_stretches(workspace, search):
+    steps = [f"    step_{n} = advance(step_{n - 1}, {n})\n" for n in range(2, 900)]
+    steps[500] = "    refund = reverse_charge(card)\n"
+    text = (
+        workspace.write({"shop/run.py": "def checkout():\n" + "".join(steps)})
+        .root.joinpath("shop/run.py")
+        .read_text()
+    )
+    reply = search("reverse a charge for the refund")
+    assert "  L1-899 checkout\n1\tdef checkout():\n" in reply
+    assert {501, 502, 503} <= set(numbers(reply))
+    assert "\n…\n" in reply
+    assert len(reply) < 7000
+    assert len(set(numbers(reply))) == len(numbers(reply))
+    assert all(f"\n{n}\t{text.splitlines()[n - 1]}\n" in reply for n in numbers(reply))
+
+
+def test_a_large_class_comes_as_its_members(workspace, search):
+    methods = "".join(f"    def shelf_{n}(self):\n" + "        self.count += 1\n" * 9 for n in range(30))
+    reply = workspace.write({"shop/depot.py": f"class Depot:\n{methods}"}) and search("Depot")
+    assert numbers(reply) == [1]
+    assert "L292-301 shelf_29" in reply
+
+
+def test_how_gets_the_chain_of_calls(workspace, search):
+    workspace.write(
+        {
+            "post/desk.py": "from post.van import load\ndef send_parcel(parcel):\n    load(parcel)\n",
+            "post/van.py": "from post.door import deliver_parcel\ndef load(box):\n    deliver_parcel(box)\n",
+            "post/door.py": "def deliver_parcel(parcel):\n    ring_bell(parcel)\n",
+        }
+    )
+    assert "\nCall chain: send_parcel → load → deliver_parcel" in search(
+        "how is a parcel sent and delivered?"
+    )
+
+
+def test_a_method_that_the_query_names_is_never_dropped(workspace, search):
+    noise = "def slow_widget_render_crash():\n    return slow(widget, render, crash, page)\n"
+    workspace.write({f"slow/widget_render_crash{n}.py": noise for n in range(30)})
+    assert "6\tfunc (s *Shelf) Restock() {}" in search(
+        "slow widget render crash on a page after Shelf.Restock"
+    )
+
+
+def test_what_exports_a_name_comes_first_and_a_changelog_last(workspace, search):
+    workspace.write(
+        {
+            "src/extract/mod.rs": "pub use core_parts::{\n    FromRequest,\n};\n",
+            "src/json.rs": "use crate::extract::FromRequest;\n" + "fn f<T: FromRequest>() {}\n" * 5,
+            "notes/CHANGELOG.md": "# Coupons\nCoupons are applied first. Fix coupons applied twice.\n",
+            "pkg/testing/coupons.py": "def coupon_applied(): ...\n",
+        }
+    )
+    assert paths(search("FromRequest"))[0] == "src/extract/mod.rs"
+    assert paths(search("coupons applied"))[-1] == "notes/CHANGELOG.md"
+    assert "pkg/testing/coupons.py (test)" in search("coupons applied")
 
 
 @pytest.mark.parametrize(
     ("query", "path", "shown"),
     [
-        ("Basket.add", "shop/basket.py", "L11-14 Basket.add("),
-        ("`Basket::add()`", "shop/basket.py", "L11-14 Basket.add("),
-        ("def total", "shop/basket.py", "L16-19 Basket.total("),
-        ("MAX_LINES", "shop/basket.py", "5: MAX_LINES = 40"),
-        ("ValueError: Cannot fit Teapot because the trolley is already full", "shop/basket.py", "13: raise"),
-        ("websocket", "web/socketPool.ts", "L2-4 openWebSocket("),
-        ("reconnecting pauses", "web/socketPool.ts", "L2-4 openWebSocket("),
+        ("Basket.add", "shop/basket.py", "L11-14 Basket.add"),
+        ("`Basket::add()`", "shop/basket.py", "L11-14 Basket.add"),
+        ("def total", "shop/basket.py", "L16-19 Basket.total"),
+        ("MAX_LINES", "shop/basket.py", "5\tMAX_LINES = 40"),
+        (
+            "ValueError: Cannot fit Teapot because the trolley is already full",
+            "shop/basket.py",
+            "13\t            raise",
+        ),
+        ("websocket", "web/socketPool.ts", "L2-4 openWebSocket"),
+        ("reconnecting pauses", "web/socketPool.ts", "L2-4 openWebSocket"),
         ("Shelf.Restock", "stock/shelf.go", "L6-6"),
         ("shop/tax.py", "shop/tax.py", "add_sales_tax"),
-        ("Wrong cents\r\n\r\nTotals are rounded badly:\r\n    Basket().add(1)\r\n", "shop/tax.py", "L1-3"),
+        ("Wrong cents\r\n\r\nIt is rounded badly:\r\n    Basket().add(1)\r\n", "shop/tax.py", "L1-3"),
     ],
 )
 def test_each_kind_of_query_finds_its_code_first(search, query, path, shown):
@@ -125,7 +206,7 @@ def test_a_question_with_two_parts_is_not_crowded_out_by_wrappers(workspace, sea
         f"def call{n}(retry, timeout):\n    return run(retry=retry, timeout=timeout)\n" for n in range(20)
     )
     workspace.write({"net/client.py": f"{wrappers}def loop():\n    forget(timeout)\n"})
-    assert " loop()" in search("where do we retry, and when do we forget the timeout?")
+    assert "def loop()" in search("where do we retry, and when do we forget the timeout?")
 
 
 def test_path_and_limit_narrow_the_results(workspace, search):
@@ -142,7 +223,7 @@ def test_path_and_limit_narrow_the_results(workspace, search):
 def test_edits_and_branch_switches_show_at_once(workspace, search):
     workspace.commit().git("checkout", "-qb", "gifts")
     workspace.write({"shop/tax.py": "\n\n\ndef giftwrap():\n    pass\n"}).commit()
-    assert search("giftwrap") == "shop/tax.py\n  L3-4 giftwrap()"
+    assert search("giftwrap") == "shop/tax.py\n  L3-4 giftwrap\n3\tdef giftwrap():\n4\t    pass"
     assert search("cents").startswith("Nothing")
     workspace.git("checkout", "-q", "main")
     assert search("giftwrap").startswith("Nothing")
@@ -159,11 +240,11 @@ def test_summaries_are_searched_and_shown_also_after_a_restart(project):
             "save_summaries", path="shop/basket.py", summary="Prices a shopping cart.", symbols=symbols
         )
         reply = client.text("search_code", query="voucher discount")
-    assert reply.splitlines() == [
+    assert reply.splitlines()[:2] == [
         "shop/basket.py: ~Prices a shopping cart.",
-        "  L16-19 Basket.total(): ~Takes off each voucher discount, then adds tax.",
-        "~ marks model-written text.",
+        "  L16-19 Basket.total: ~Takes off each voucher discount, then adds tax.",
     ]
+    assert reply.endswith("~ marks model-written text.")
     project.cli("stop")
     assert project.cli("search", "voucher discount") == reply
 
@@ -177,7 +258,9 @@ def test_ignored_and_secret_files_are_never_searched(workspace, search):
 def test_text_without_spaces_is_found_however_the_file_is_saved(workspace, search, encoding):
     text = "def first():\r\n    pass  # 创建用户账号\r\ndef second():\r\n    pass  # 这里删除用户账号\r\n"
     workspace.write({"源/é.py": text.encode(encoding)})
-    assert search("删除用户").startswith("源/é.py\n  L3-4 second()\n    4: pass # 这里删除用户账号")
+    assert search("删除用户").startswith(
+        "源/é.py\n  L3-4 second\n3\tdef second():\n4\t    pass  # 这里删除用户账号"
+    )
 
 
 @pytest.mark.parametrize("query", ["", " \n", ".*", "([\\"])
@@ -189,10 +272,11 @@ def test_regex_characters_are_only_punctuation(search):
     assert paths(search(r"^add_sales_tax\(.*[")).pop(0) == "shop/tax.py"
 
 
-def test_a_missing_name_is_not_passed_off_as_found(search):
-    assert search("add_sales_taxes").endswith(
-        "No file searched holds add_sales_taxes; these hold parts of it."
-    )
+def test_a_missing_name_gets_no_look_alikes(search):
+    for query in ("add_sales_taxes", '"trolley is already empty"', "Basket.refund"):
+        assert search(query) == query.strip('"') + " occurs nowhere in the workspace, ignored files apart."
+    assert paths(search('"trolley is already full"')) == paths(search("max_lines")) == ["shop/basket.py"]
+    assert paths(search("WebSocket")) == ["web/socketPool.ts"]
 
 
 def test_a_huge_query_is_cut_and_says_so(search):
@@ -204,7 +288,7 @@ def test_a_huge_query_is_cut_and_says_so(search):
 def test_replies_stay_small_on_huge_inputs(workspace, search):
     workspace.write({f"many/file{n}.py": "def run():\n" + "    log_event(1)\n" * 100 for n in range(100)})
     workspace.write({"web/app.min.js": "a=1;" * 20_000 + "rareCall();" + "b=2;" * 20_000})
-    assert len(search("log_event")) < 500
+    assert len(search("log_event")) < 7000
     assert search("run").endswith(" of 100 files that define it.")
     assert len(paths(search("log_event", limit=10**9))) == 50
     assert re.search(r"1: …\S{30,60}rareCall\(\);\S{30,90}…", search("rareCall"))
@@ -233,6 +317,13 @@ def test_the_command_takes_words_stdin_and_json(workspace, search):
                             "note": "What the customer owes.",
                             "line": 18,
                             "text": "# Coupons are applied before tax.",
+                            "source": {
+                                "16": "    def total(self):",
+                                "17": '        """What the customer owes."""',
+                                "18": "        # Coupons are applied before tax.",
+                                "19": "        return add_sales_tax(self.subtotal - self.coupons)",
+                            },
+                            "related": ["Calls: add_sales_tax (shop/tax.py)"],
                         }
                     ],
                 }
@@ -241,5 +332,12 @@ def test_the_command_takes_words_stdin_and_json(workspace, search):
             "notices": [],
             "remembered": "",
             "texts": [],
+            "leading_texts": 0,
+            "chains": [],
         }
     )
+
+
+def test_an_environment_that_git_does_not_ignore_is_not_indexed(workspace, search):
+    workspace.write({"env/pyvenv.cfg": "home = /usr\n", "env/lib/site.py": "def giftwrap(): ...\n"})
+    assert search("giftwrap").startswith("Nothing in the workspace matches. 1 path skipped")

@@ -184,7 +184,10 @@ def _named(query: SearchQuery, symbols: list[Symbol]) -> list[int]:
 
 
 def _typed_lines(file: RankedFile, query: SearchQuery) -> dict[int, int]:
-    return _first_lines(file, query.exact) if query.exact else {}
+    found = _first_lines(file, query.exact) if query.exact else {}
+    if len(found) > 1 and any(item.line == found.get(OUTSIDE) for item in file.parsed.outline.imports):
+        del found[OUTSIDE]  # An import says less than any use.
+    return found
 
 
 def _first_lines(file: RankedFile, needle: str) -> dict[int, int]:

@@ -22,6 +22,7 @@ from llmcache.features.search.results import FoundFile, Hit, Results, results_te
 from llmcache.features.summaries.cache import SummaryCache
 from llmcache.index.replies import Reply
 from llmcache.index.session import Session
+from llmcache.index.terms import split_words
 from llmcache.model import FUNCTIONS
 from llmcache.phrases import counted, labelled_list, shortened
 from llmcache.workspace.roots import is_in_folder
@@ -62,6 +63,7 @@ async def search_code(
     room = ROOM_FOR_SOURCE + SOURCE_PER_FILE * min(limit, MAX_FILES)
     results, hits, sources = await find_code(cache, session, query, path, limit, room)
     links = link_service.of(session.index)
+    links.search = await session.index.search_index()  # Callers need not wait for the graph of imports.
     shown = [match for match, hit in hits.items() if hit.symbol]
     for match in shown[:1]:
         if match.is_named or match.likelihood >= LEADING:
@@ -98,14 +100,13 @@ async def find_code(
     files, changed = await _opened(session, ranking)
     where = session.shown(folder) if folder else "the workspace"
     notices = list(filter(None, [unfinished, _unsearched(session, texts)]))
-    if asked.is_literal and not (changed or texts.has_exact or ranking.is_exact):
-        files = [file for file in files if asked.exact.lower() in file.parsed.source.text.lower()]
-        if not files:
+    if asked.is_literal and not (changed or ranking.is_exact):
+        files, texts = _holding(asked, files, texts)
+        if not files and not texts.files:
             extent = "the files that could be searched" if notices else where
-            absent = f"{shortened(asked.exact, LONGEST_QUOTE)} occurs nowhere in {extent}."
-            return Found(Results([], 0, [absent, *notices]), {}, [])
-    leads = texts.has_exact and asked.is_literal and not ranking.is_exact
-    files = [file for file in files if not leads or asked.exact in file.parsed.source.text]
+            absent = f"{shortened(asked.exact, LONGEST_QUOTE)} occurs nowhere in {extent}"
+            return Found(Results([], 0, [f"{absent}, ignored files apart.", *notices]), {}, [])
+        ranking = ranking._replace(matching=len(files))
     summaries = {
         file: cache.indexed(session.index, file.terms.path)
         for file in files
@@ -119,9 +120,7 @@ async def find_code(
         writer.file(file, [hits[each] for each in hits if each.file is file]) for file in files
     ] + changed
     others = _worth_adding(texts.files, asked, ranking, has_source=bool(found))
-    matching = (len(found) if leads else ranking.matching) + texts.matching * (
-        texts.has_exact or not asked.is_literal
-    )
+    matching = ranking.matching + texts.matching * (texts.has_exact or not asked.is_literal)
     results = Results(found, matching, notices, texts=others)
     results.leading_texts = _leading(others, ranking, matches)
     for each in found:
@@ -145,6 +144,23 @@ async def _opened(session: Session, ranking: Ranking) -> tuple[list[RankedFile],
     return list(opened.values()), [
         FoundFile(each.path, each.role, "changed during this search", []) for each in changed
     ]
+
+
+def _holding(
+    query: SearchQuery, files: list[RankedFile], texts: TextResults
+) -> tuple[list[RankedFile], TextResults]:
+    """Keeps what holds an exact text, if only in another letter case or inside a longer name."""
+    exact = query.exact.lower()
+    # `Gift.add` may be inherited, and so be written nowhere.
+    member = [] if query.name.isidentifier() or texts.has_exact else split_words(query.name)
+
+    def holds(text: str) -> bool:
+        return exact in text.lower() or bool(member and {*member} <= {*split_words(text)})
+
+    kept = [
+        each for each in texts.files if each.is_exact or any(exact in one.text.lower() for one in each.lines)
+    ]
+    return [file for file in files if holds(file.parsed.source.text)], texts._replace(files=kept)
 
 
 def _worth_showing(matches: list[Match], query: SearchQuery, allowed: set[RankedFile]) -> list[Match]:
