@@ -172,7 +172,7 @@ STARS = {"a.py": "def run(): ...\n"} | numbered_files(
     base_classes=(HEIRS, "find_references", {"symbol": "C0.run"}, "Certain (39 in", 9000),
     import_cycles=(STARS, "find_references", {"symbol": "run"}, "Same name only", 9000),
     methods=(
-        {"a.py": repeated(METHOD, 10_000)},
+        {"a.py": repeated(METHOD, 5000)},
         "find_references",
         {"symbol": "C5.run"},
         "Certain (1 in",

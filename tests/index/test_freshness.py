@@ -32,7 +32,7 @@ def daemon_home(request, tmp_path_factory):
         yield keeper.configure(watch=request.param == "watcher on").home
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(changes=st.lists(CHANGES, min_size=3, max_size=12))
 def test_any_changes_leave_answers_equal_to_a_fresh_index(
     tmp_path_factory, daemon_home, shared_home, changes

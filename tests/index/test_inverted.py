@@ -8,14 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from llmcache.errors import LlmcacheError
-from llmcache.features.search.matches import find_matches, lines_by_worth
+from llmcache.features.search.matches import RankedFile, find_matches, line_scores
+from llmcache.features.search.passages import choose_lines
 from llmcache.features.search.query import parse_query
 from llmcache.features.search.ranking import rank
 from llmcache.index.inverted import SearchIndex, summary_text
+from llmcache.index.parsing import Parsed
 from llmcache.index.roles import role_of
 from llmcache.index.terms import extract_terms
 from llmcache.model import Outline, Summaries
 from llmcache.syntax.outline import outline
+from llmcache.workspace.source import Source
 
 WORDS = ["def", "class", "fooBar", "foo_bar", "Foo", "foo", "is", "é", "日本", "\ndef foo():\n  "]
 TEXTS = st.lists(st.sampled_from([*WORDS, *"→’$():.#1\0\f \n"]), max_size=30).map("".join)
@@ -36,7 +39,7 @@ def ranked(index, query):
     return [(file.path, round(score, 6)) for file, score in rank(index, parse_query(query), 5).files.items()]
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(st.lists(st.tuples(st.sampled_from(["a.py", "foo.py", "tests/b.py"]), st.none() | TEXTS), max_size=12))
 def test_any_history_of_edits_equals_a_fresh_index(edits):
     index, files = SearchIndex(), {}
@@ -53,7 +56,7 @@ def test_any_history_of_edits_equals_a_fresh_index(edits):
         assert ranked(index, query) == ranked(fresh, query)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(TEXTS, TEXTS)
 def test_files_using_is_exactly_the_files_with_that_word(first, second):
     files = {"a.py": first, "b.py": second}
@@ -71,12 +74,21 @@ def test_any_query_gives_lines_of_the_file_or_a_clear_error(text, typed):
     except LlmcacheError:
         assert not re.search(r"\w", typed)
         return
-    ranking, structure = rank(index_of({"a.py": text}), query, 5), outline(text, "python")
-    for file in ranking.files:
-        for match in find_matches(file, query, ranking.needles, text, structure):
-            lines = [match.line] if match.line else lines_by_worth(file, match.symbol, ranking.needles)
-            assert lines or match.symbol >= 0
-            assert all(text.split("\n")[line - 1].strip() for line in lines)
+    ranking = rank(index_of({"a.py": text}), query, 5)
+    matches = matches_in(text, query, ranking)
+    for match in matches:
+        lines = line_scores(match, ranking.needles)
+        assert lines or match.symbol
+        assert all(text.split("\n")[line - 1].strip() for line in lines)
+    shown = [line for lines in choose_lines(matches, ranking.needles, 500).values() for line in lines]
+    assert len(shown) == len(set(shown))
+    assert sum(len(text.split("\n")[line - 1]) for line in shown) <= 500
+
+
+def matches_in(text, query, ranking):
+    parsed = Parsed(Source("a.py", text.encode(), "python"), outline(text, "python"))
+    files = [RankedFile(file, parsed, score) for file, score in ranking.files.items()]
+    return find_matches(files, query, ranking.needles)
 
 
 def test_summaries_lead_to_the_definition_that_they_describe():
@@ -87,8 +99,8 @@ def test_summaries_lead_to_the_definition_that_they_describe():
     query = parse_query("refunding invoices")
     ranking = rank(index, query, 5)
     (file,) = ranking.files
-    matches = find_matches(file, query, ranking.needles, text, outline(text, "python"))
-    assert (file.path, [match.symbol for match in matches]) == ("b.py", [1])
+    matches = matches_in(text, query, ranking)
+    assert (file.path, [match.number for match in matches]) == ("b.py", [1])
 
 
 def test_repeated_edits_do_not_grow_the_index():

@@ -108,42 +108,35 @@ def use(thing, old_kiln):
 """
 
 
-@pytest.mark.parametrize(
-    ("path", "text", "expected"),
-    [
-        ("Pen.java", OVERLOADS, {"p^ut(pen)": 3, "p^ut(1)": 4, 'p^ut("a" + 1)': 5, "p^ut(this, 1, 2)": 6}),
-        ("Pen.java", OVERLOADS, {"p^ut(new int[0])": 3, "p^ut(lost.size())": "probably"}),
-        ("kiln.py", GUESSES, {"old_kiln.f^ire()": "probably", "thing.c^ool_down()": "probably"}),
-        (
-            "kiln.py",
-            GUESSES,
-            {"thing.c^lose()": None, "thing.c^ool_down(1, 2)": None, "''.c^ool_down()": None},
-        ),
-    ],
-    ids=["overloads", "unclear overloads", "guesses", "no guesses"],
-)
-async def test_overloads_and_guesses(opened, project, path, text, expected):
-    project.write({path: text.replace("%s", "pass")})
+async def test_overloads_and_guesses(opened, project):
+    texts = {"Pen.java": OVERLOADS, "kiln.py": GUESSES}
+    expected = {
+        "Pen.java": {"p^ut(pen)": 3, "p^ut(1)": 4, 'p^ut("a" + 1)': 5, "p^ut(this, 1, 2)": 6}
+        | {"p^ut(new int[0])": 3, "p^ut(lost.size())": "probably"},
+        "kiln.py": {"old_kiln.f^ire()": "probably", "thing.c^ool_down()": "probably"}
+        | dict.fromkeys(["thing.c^lose()", "thing.c^ool_down(1, 2)", "''.c^ool_down()"]),
+    }
+    project.write({path: text.replace("%s", "pass") for path, text in texts.items()})
     await warm(opened)
-    for call, wanted in expected.items():
-        found = await point(opened, text % call, path)
-        assert (found and ("probably" if found.is_guess else found.symbol.name_line)) == wanted, call
+    for path, calls in expected.items():
+        for call, wanted in calls.items():
+            found = await point(opened, texts[path] % call, path)
+            assert (found and ("probably" if found.is_guess else found.symbol.name_line)) == wanted, call
 
 
-@pytest.mark.parametrize(
-    ("body", "line"),
-    [
+async def test_a_receiver_is_certain_only_with_exactly_one_type(opened):
+    for body, line in [
         ("def f(a: Optional['B']): a.g^o()", 2),
         ("def f():\n    a = None\n    a = B()\n    a.g^o()", 2),
         ("a = C()\ndef f(): a.g^o()", 4),
         ("class A:\n    def f(self): self.b.g^o()\n    def __init__(self, b: B): self.b = b", 2),
         ("def f(a: B | C): a.g^o()", None),
         ("def f():\n    a = B()\n    a = C()\n    a.g^o()", None),
-    ],
-)
-async def test_a_receiver_is_certain_only_with_exactly_one_type(opened, body, line):
-    found = await point(opened, f"class B:\n    def go(self): ...\nclass C:\n    def go(self): ...\n{body}")
-    assert (found.symbol.name_line if found and not found.is_guess else None) == line
+    ]:
+        found = await point(
+            opened, f"class B:\n    def go(self): ...\nclass C:\n    def go(self): ...\n{body}"
+        )
+        assert (found.symbol.name_line if found and not found.is_guess else None) == line, body
 
 
 async def test_docs_and_usage(opened, project):

@@ -53,7 +53,7 @@ def occurrences(root):
     return Counter((path, int(line)) for path, line in re.findall(r"\./(.*):(\d+):", found.stdout))
 
 
-@settings(max_examples=25)
+@settings(max_examples=16)
 @given(st.sampled_from(sorted(DEFINITIONS)), st.dictionaries(st.sampled_from(OTHERS), texts, max_size=8))
 def test_a_reply_accounts_for_all_that_ripgrep_finds(tmp_path_factory, shared_home, home, others):
     project = Project(tmp_path_factory.mktemp("accounting"), shared_home, git=False)

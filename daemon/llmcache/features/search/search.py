@@ -101,7 +101,7 @@ async def find_code(
     where = session.shown(folder) if folder else "the workspace"
     notices = list(filter(None, [unfinished, _unsearched(session, texts)]))
     if asked.is_literal and not (changed or ranking.is_exact):
-        files, texts = _holding(asked, files, texts)
+        files, texts = _holding(session, asked, files, texts)
         if not files and not texts.files:
             extent = "the files that could be searched" if notices else where
             absent = f"{shortened(asked.exact, LONGEST_QUOTE)} occurs nowhere in {extent}"
@@ -147,20 +147,22 @@ async def _opened(session: Session, ranking: Ranking) -> tuple[list[RankedFile],
 
 
 def _holding(
-    query: SearchQuery, files: list[RankedFile], texts: TextResults
+    session: Session, query: SearchQuery, files: list[RankedFile], texts: TextResults
 ) -> tuple[list[RankedFile], TextResults]:
     """Keeps what holds an exact text, if only in another letter case or inside a longer name."""
     exact = query.exact.lower()
     # `Gift.add` may be inherited, and so be written nowhere.
     member = [] if query.name.isidentifier() or texts.has_exact else split_words(query.name)
 
-    def holds(text: str) -> bool:
+    def holds(file: RankedFile) -> bool:
+        indexed = session.index.files.get(file.terms.path)
+        text = file.parsed.source.text + (indexed.summary_text if indexed else "")
         return exact in text.lower() or bool(member and {*member} <= {*split_words(text)})
 
     kept = [
         each for each in texts.files if each.is_exact or any(exact in one.text.lower() for one in each.lines)
     ]
-    return [file for file in files if holds(file.parsed.source.text)], texts._replace(files=kept)
+    return list(filter(holds, files)), texts._replace(files=kept)
 
 
 def _worth_showing(matches: list[Match], query: SearchQuery, allowed: set[RankedFile]) -> list[Match]:
