@@ -341,3 +341,8 @@ def test_the_command_takes_words_stdin_and_json(workspace, search):
 def test_an_environment_that_git_does_not_ignore_is_not_indexed(workspace, search):
     workspace.write({"env/pyvenv.cfg": "home = /usr\n", "env/lib/site.py": "def giftwrap(): ...\n"})
     assert search("giftwrap").startswith("Nothing in the workspace matches. 1 path skipped")
+
+
+def test_a_setting_that_fits_better_than_any_source_comes_first(workspace, search):
+    workspace.write({"setup.cfg": "[mypy]\nstrict = true\n", "shop/options.py": "def options(): ...\n"})
+    assert search("mypy options").startswith("setup.cfg (config)\n  mypy\n1\t[mypy]\n2\tstrict = true\n")

@@ -78,6 +78,14 @@ class Match(NamedTuple):
     def symbol(self) -> Symbol | None:
         return None if self.number == OUTSIDE else self.file.parsed.outline.symbols[self.number]
 
+    @property
+    def stream(self) -> str:
+        """Gives the stems of its own text, of its name and of its file's path."""
+        file = self.file.terms
+        own = (at for at, owner in enumerate(file.owners) if owner == self.number)
+        name = f"{file.path} {self.symbol.qualified if self.symbol else ''}"
+        return to_stream(name) + "".join(file.stream[file.starts[at] : file.starts[at + 1]] for at in own)
+
 
 def find_matches(files: list[RankedFile], query: SearchQuery, needles: dict[str, float]) -> list[Match]:
     """Lists what holds the query or its stems: the definitions that it names, and then the likeliest."""

@@ -61,6 +61,7 @@ class TextResults(NamedTuple):
     """The wanted files of which nothing is known, with the reasons."""
     sources: list[Source]
     """The files that `files` quotes."""
+    needles: Needles
 
 
 async def search_texts(
@@ -104,6 +105,7 @@ async def search_texts(
         matching=sum(map(may_name, matching)),
         has_exact=bool(exact or data),
         unsearched=unsearched,
+        needles=needles,
         sources=[each.source for each in best if session.may_show(each.file.path)],
     )
 

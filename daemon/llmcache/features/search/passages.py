@@ -25,8 +25,8 @@ UNMATCHED = 0.3
 COMMENT = 0.25
 # A heading, and the marks of a gap.
 OVERHEAD = 60
-# Only the likeliest are ever chosen.
-MOST_MATCHES = 25
+# Only so many are ever chosen, and none with less than this share of the best one's likelihood.
+MOST_MATCHES, WEAKEST = 14, 0.04
 # A longer line is data or minified.
 LONGEST_LINE = 400
 _NO_CODE = re.compile(r"\s*(?:$|#(?!\[|if|def|el)|//|/?\*|--)")
@@ -57,7 +57,8 @@ def choose_lines(matches: list[Match], needles: dict[str, float], room: int) -> 
 
     covered, passages = 0.0, []
     is_lookup = all(match.is_named for match in matches)
-    for match in matches[:MOST_MATCHES]:
+    least = WEAKEST * max((match.likelihood for match in matches), default=0)
+    for match in [each for each in matches[:MOST_MATCHES] if each.is_named or each.likelihood >= least]:
         symbol = match.symbol
         is_wanted = symbol and (match.is_named or match.likelihood >= LEADING)
         # What is named shares the room with the rest that is, and with what may be the real cause.

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from contextlib import suppress
-from itertools import takewhile
 from typing import NamedTuple
 
 from llmcache.errors import LlmcacheError
@@ -119,10 +118,10 @@ async def find_code(
     found = [
         writer.file(file, [hits[each] for each in hits if each.file is file]) for file in files
     ] + changed
-    others = _worth_adding(texts.files, asked, ranking, has_source=bool(found))
+    before, after = _worth_adding(texts, asked, ranking, matches)
+    others = before + after
     matching = ranking.matching + texts.matching * (texts.has_exact or not asked.is_literal)
-    results = Results(found, matching, notices, texts=others)
-    results.leading_texts = _leading(others, ranking, matches)
+    results = Results(found, matching, notices, texts=others, leading_texts=len(before))
     for each in found:
         each.path = session.shown(each.path)
     for text in others:
@@ -172,21 +171,24 @@ def _worth_showing(matches: list[Match], query: SearchQuery, allowed: set[Ranked
 
 
 def _worth_adding(
-    texts: list[FoundText], query: SearchQuery, ranking: Ranking, *, has_source: bool
-) -> list[FoundText]:
-    if not has_source:
-        return texts
+    texts: TextResults, query: SearchQuery, ranking: Ranking, matches: list[Match]
+) -> tuple[list[FoundText], list[FoundText]]:
+    """Picks the other texts to show before the sources, since they fit better, and those to show after."""
+    if not matches:
+        return texts.files, []
     roles = {"config", "text", *query.roles}
-    # Where a source defines the name, the documents that mention it add little.
-    exact = [each for each in texts if each.is_exact and (each.role in roles or not ranking.defining)]
-    close = [each for each in texts if each.coverage >= LEAST_COVERAGE and each.role in roles]
-    return exact if query.is_literal else [each for each in texts if each in exact + close][:FEW_TEXTS]
-
-
-def _leading(texts: list[FoundText], ranking: Ranking, matches: list[Match]) -> int:
-    """Counts the other texts that come first: those that are what was typed, where no source is."""
-    is_in_source = ranking.defining or any(match.line for match in matches)
-    return 0 if is_in_source else len(list(takewhile(lambda text: text.is_exact, texts)))
+    in_source = max(texts.needles.share_of(each.stream) for each in matches[:LINKED_HITS])
+    is_typed = ranking.defining or any(each.line for each in matches)
+    before, after = [], []
+    for each in texts.files:
+        is_own = each.role in roles
+        if not is_typed and (each.is_exact or (is_own and each.coverage > in_source)):
+            before.append(each)
+        # Where a source defines the name, the documents that mention it add little.
+        elif (is_own and each.coverage >= LEAST_COVERAGE) or (each.is_exact and not ranking.defining):
+            after.append(each)
+    most = len(texts.files) if query.is_literal and not ranking.defining else FEW_TEXTS
+    return before[:most], after[: max(0, most - len(before))]
 
 
 def _unsearched(session: Session, texts: TextResults) -> str:

@@ -19,7 +19,7 @@ from llmcache.syntax.key_paths import Key, has_keys, key_at, keys_named, read_ke
 # More lines of one file say the same again.
 MAX_LINES = 3
 # A setting of up to this many lines is shown whole.
-LONGEST_BLOCK = 10
+LONGEST_BLOCK = 20
 LONGEST_LINE = 160
 LONGEST_MASKED = 3000
 # Bounds the work on a word that is on every line.
@@ -110,13 +110,15 @@ def _rate(file: OtherText, stems: dict[int, str], number: int, key: Key | None, 
 
 
 def shown_lines(file: OtherText, text: str, numbers: list[int], needles: Needles) -> list[TextLine]:
-    """Gives the first of these lines, and all of the best one's setting if that is short. Data gets one."""
+    """Gives the first of these lines, and all of the best short setting among them. Data gets one."""
     if not numbers:
         return []
-    keys, lines, best = _keys(file, text), text.split("\n"), numbers[0]
+    keys, lines = _keys(file, text), text.split("\n")
     shown = {number: key_at(keys, number) for number in numbers[: MAX_LINES if file.stream else 1]}
-    if file.stream and (key := shown[best]) and key.first == best and key.last - best < LONGEST_BLOCK:
-        shown |= dict.fromkeys(range(best + 1, key.last + 1))
+    for number, key in list(shown.items()) if file.stream else ():
+        if key and key.first == number and 0 < key.last - number < LONGEST_BLOCK:
+            shown |= dict.fromkeys(range(number + 1, key.last + 1))
+            break
     return [
         TextLine(
             number, _excerpt(lines[number - 1], needles), shortened(key.path, LONGEST_LINE) if key else ""
