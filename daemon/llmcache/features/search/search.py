@@ -178,11 +178,12 @@ def _worth_adding(
         return texts.files, []
     roles = {"config", "text", *query.roles}
     in_source = max(texts.needles.share_of(each.stream) for each in matches[:LINKED_HITS])
-    is_typed = ranking.defining or any(each.line for each in matches)
+    # A whole issue has so many words that a share of them says little.
+    is_source_first = ranking.defining or any(each.line for each in matches) or not query.exact
     before, after = [], []
     for each in texts.files:
         is_own = each.role in roles
-        if not is_typed and (each.is_exact or (is_own and each.coverage > in_source)):
+        if not is_source_first and (each.is_exact or (is_own and each.coverage > in_source)):
             before.append(each)
         # Where a source defines the name, the documents that mention it add little.
         elif (is_own and each.coverage >= LEAST_COVERAGE) or (each.is_exact and not ranking.defining):
