@@ -14,7 +14,8 @@ _TEST = re.compile(
 )
 _DOCS = re.compile(r"(?i)\.(?:md|mdx|markdown)$|^(?:docs?|samples?)/|(?:^|/)examples/")
 _HISTORY = re.compile(
-    r"(?i)(?:^|/)(?:change(?:log|s)|history|news|release[s_-])[^/]*\.(?:mdx?|rst|txt)$"
+    r"(?i)(?:^|/)(?:change(?:log|s)|history|news|release[s_-])[^/]*\.(?:mdx?|rst|txt|adoc)$"
+    r"|(?:^|/)(?:change(?:log|s)(?:\.xml)?|news)$"
     r"|(?:^|/)(?:changelogs|releases|\.changeset)/.*\.(?:mdx?|rst|txt)$"
 )
 

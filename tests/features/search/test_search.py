@@ -146,11 +146,12 @@ def test_what_exports_a_name_comes_first_and_a_changelog_last(workspace, search)
             "src/extract/mod.rs": "pub use core_parts::{\n    FromRequest,\n};\n",
             "src/json.rs": "use crate::extract::FromRequest;\n" + "fn f<T: FromRequest>() {}\n" * 5,
             "notes/CHANGELOG.md": "# Coupons\nCoupons are applied first. Fix coupons applied twice.\n",
+            "src/changes.xml": "<action>coupons applied</action>\n",
             "pkg/testing/coupons.py": "def coupon_applied(): ...\n",
         }
     )
     assert paths(search("FromRequest"))[0] == "src/extract/mod.rs"
-    assert paths(search("coupons applied"))[-1] == "notes/CHANGELOG.md"
+    assert paths(search("coupons applied"))[-2:] == ["notes/CHANGELOG.md", "src/changes.xml"]
     assert "pkg/testing/coupons.py (test)" in search("coupons applied")
 
 

@@ -182,8 +182,8 @@ def _worth_adding(
     is_source_first = ranking.defining or any(each.line for each in matches) or not query.exact
     before, after = [], []
     for each in texts.files:
-        is_own = each.role in roles
-        if not is_source_first and (each.is_exact or (is_own and each.coverage > in_source)):
+        is_own, is_found = each.role in roles, each.is_exact and each.role != "changelog"
+        if not is_source_first and (is_found or (is_own and each.coverage > in_source)):
             before.append(each)
         # Where a source defines the name, the documents that mention it add little.
         elif (is_own and each.coverage >= LEAST_COVERAGE) or (each.is_exact and not ranking.defining):
