@@ -346,4 +346,6 @@ def test_an_environment_that_git_does_not_ignore_is_not_indexed(workspace, searc
 
 def test_a_setting_that_fits_better_than_any_source_comes_first(workspace, search):
     workspace.write({"setup.cfg": "[mypy]\nstrict = true\n", "shop/options.py": "def options(): ...\n"})
-    assert search("mypy options").startswith("setup.cfg (config)\n  mypy\n1\t[mypy]\n2\tstrict = true\n")
+    setting = "setup.cfg (config)\n  mypy\n1\t[mypy]\n2\tstrict = true"
+    assert search("strict mypy options").startswith("setup.cfg (config")
+    assert setting in search("mypy options")

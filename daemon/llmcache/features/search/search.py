@@ -177,7 +177,8 @@ def _worth_adding(
     if not matches:
         return texts.files, []
     roles = {"config", "text", *query.roles}
-    in_source = max(texts.needles.share_of(each.stream) for each in matches[:LINKED_HITS])
+    in_source = round(max(texts.needles.share_of(each.stream) for each in matches[:LINKED_HITS]), 2)
+    enough = min(in_source, LEAST_COVERAGE) if query.exact else LEAST_COVERAGE
     # A whole issue has so many words that a share of them says little.
     is_source_first = ranking.defining or any(each.line for each in matches) or not query.exact
     before, after = [], []
@@ -186,7 +187,7 @@ def _worth_adding(
         if not is_source_first and (is_found or (is_own and each.coverage > in_source)):
             before.append(each)
         # Where a source defines the name, the documents that mention it add little.
-        elif (is_own and each.coverage >= LEAST_COVERAGE) or (each.is_exact and not ranking.defining):
+        elif (is_own and each.coverage >= enough) or (each.is_exact and not ranking.defining):
             after.append(each)
     most = len(texts.files) if query.is_literal and not ranking.defining else FEW_TEXTS
     return before[:most], after[: max(0, most - len(before))]
