@@ -55,10 +55,15 @@ def used_by(session: Session, links: WorkspaceLinks, parsed: Parsed) -> str:
     return labelled_list(label, named, USED_BY_CHARACTERS, total) if named and links.is_whole else ""
 
 
-async def calls_and_callers(session: Session, links: WorkspaceLinks, parsed: Parsed, symbol: int) -> str:
-    """Names what a symbol calls, and who calls it, where that is established."""
+async def calls_and_callers(
+    session: Session, links: WorkspaceLinks, parsed: Parsed, symbol: int, *, is_search: bool = False
+) -> str:
+    """Names what a symbol calls, and who calls it, where that is established.
+
+    A search has just refreshed the index, and lists some uses itself, so it looks into half as many files.
+    """
     file = OpenFile(parsed)
-    resolver, target = DiskResolver(session, links, file), Definition(file, symbol)
+    resolver, target = DiskResolver(session, links, file, is_fresh=is_search), Definition(file, symbol)
     if target.symbol.kind == "section":
         return ""
     calls = (
@@ -69,7 +74,7 @@ async def calls_and_callers(session: Session, links: WorkspaceLinks, parsed: Par
     return (
         calls
         if target.symbol.kind in TITLED
-        else join_present("\n", calls, await _callers(session, resolver, target))
+        else join_present("\n", calls, await _callers(session, resolver, target, 2 if is_search else 1))
     )
 
 
@@ -143,7 +148,7 @@ async def calls_of(session: Session, resolver: DiskResolver, caller: Definition)
     )
 
 
-async def _callers(session: Session, resolver: DiskResolver, target: Definition) -> str:
+async def _callers(session: Session, resolver: DiskResolver, target: Definition, divisor: int) -> str:
     home = target.file.path
     uses = await nearby_uses(
         session,

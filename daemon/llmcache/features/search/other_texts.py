@@ -64,6 +64,9 @@ class TextResults(NamedTuple):
     needles: Needles
 
 
+NO_TEXTS = TextResults([], 0, False, [], [], Needles({}, ""))
+
+
 async def search_texts(
     session: Session, query: SearchQuery, is_wanted: Callable[[str], bool] | None, limit: int
 ) -> TextResults:

@@ -18,7 +18,7 @@ SIZE_POWER = 0.04
 # Unless asked for, the others lead only when no source comes close.
 ROLE_WEIGHTS = {"source": 1, "docs": 0.4, "changelog": 0.15, "test": 0.3, "generated": 0.3, "vendored": 0.3}
 # The second stage looks at this many files beyond those wanted.
-SPARE_CANDIDATES = 15
+SPARE_CANDIDATES = 10
 
 
 class Ranking(NamedTuple):

@@ -13,7 +13,7 @@ from llmcache.features.references.links import LinkService
 from llmcache.features.references.related import calls_and_callers
 from llmcache.features.search.hits import HitWriter
 from llmcache.features.search.matches import Match, RankedFile, find_matches
-from llmcache.features.search.other_texts import FoundText, TextResults, search_texts
+from llmcache.features.search.other_texts import NO_TEXTS, FoundText, TextResults, search_texts
 from llmcache.features.search.passages import LEADING, choose_lines
 from llmcache.features.search.query import MAX_CHARACTERS, SearchQuery, parse_query
 from llmcache.features.search.ranking import Ranking, rank
@@ -66,7 +66,7 @@ async def search_code(
     shown = [match for match, hit in hits.items() if hit.symbol]
     for match in shown[:1]:
         if match.is_named or match.likelihood >= LEADING:
-            related = await calls_and_callers(session, links, match.file.parsed, match.number)
+            related = await calls_and_callers(session, links, match.file.parsed, match.number, is_search=True)
             hits[match].related = hits[match].related + related.splitlines()
     if _ASKS_HOW.match(query.strip()):
         functions = [each for each in shown if each.symbol and each.symbol.kind in FUNCTIONS]
@@ -94,9 +94,10 @@ async def find_code(
         return is_in_folder(path, folder) and session.may_name(path)
 
     narrowing = is_wanted if folder or session.access else None
-    texts = await search_texts(session, asked, narrowing, limit)
     ranking = rank(await session.index.search_index(), asked, limit, narrowing)
     files, changed = await _opened(session, ranking)
+    # No few lines of another text hold most of a whole issue, so beside source none would be shown.
+    texts = await search_texts(session, asked, narrowing, limit) if asked.exact or not files else NO_TEXTS
     where = session.shown(folder) if folder else "the workspace"
     notices = list(filter(None, [unfinished, _unsearched(session, texts)]))
     if asked.is_literal and not (changed or ranking.is_exact):
@@ -174,13 +175,12 @@ def _worth_adding(
     texts: TextResults, query: SearchQuery, ranking: Ranking, matches: list[Match]
 ) -> tuple[list[FoundText], list[FoundText]]:
     """Picks the other texts to show before the sources, since they fit better, and those to show after."""
-    if not matches:
+    if not matches or not texts.files:
         return texts.files, []
     roles = {"config", "text", *query.roles}
     in_source = round(max(texts.needles.share_of(each.stream) for each in matches[:LINKED_HITS]), 2)
-    enough = min(in_source, LEAST_COVERAGE) if query.exact else LEAST_COVERAGE
-    # A whole issue has so many words that a share of them says little.
-    is_source_first = ranking.defining or any(each.line for each in matches) or not query.exact
+    enough = min(in_source, LEAST_COVERAGE)
+    is_source_first = ranking.defining or any(each.line for each in matches)
     before, after = [], []
     for each in texts.files:
         is_own, is_found = each.role in roles, each.is_exact and each.role != "changelog"
