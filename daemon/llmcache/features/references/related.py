@@ -155,10 +155,10 @@ async def _callers(session: Session, resolver: DiskResolver, target: Definition,
         resolver,
         target,
         home,
-        files=CALLER_FILES,
-        size=CALLER_BYTES,
+        files=CALLER_FILES // divisor,
+        size=CALLER_BYTES // divisor,
         most=MAX_CALLER_USES,
-        tests=TEST_FILES,
+        tests=TEST_FILES // divisor,
     )
     callers = [
         (each.path, each.line, each.inside or "top level")
